@@ -1,0 +1,65 @@
+"""Foretest: backtests of predictive models on Chinese A-shares.
+
+Names load on first use, so that the command line starts without pandas or numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foretest.config import Source as Source
+    from foretest.data.dataset import generate_market as generate_market
+    from foretest.data.dataset import load_market as load_market
+    from foretest.data.market import Floats as Floats
+    from foretest.data.market import Market as Market
+    from foretest.data.tables import Table as Table
+    from foretest.data.tables import read_table as read_table
+    from foretest.errors import ForetestError as ForetestError
+    from foretest.errors import InputError as InputError
+    from foretest.errors import NotEnoughHistory as NotEnoughHistory
+    from foretest.errors import PluginError as PluginError
+    from foretest.forecast.history import History as History
+    from foretest.forecast.outcome import Outcome as Outcome
+    from foretest.forecast.signal import ExternalSignal as ExternalSignal
+    from foretest.forecast.signal import Forecast as Forecast
+    from foretest.forecast.signal import Signal as Signal
+    from foretest.hookspecs import hookimpl as hookimpl
+    from foretest.report.results import Results as Results
+    from foretest.seeds import derive_seed as derive_seed
+    from foretest.study import run as run
+    from foretest.trading.backtest import Backtester as Backtester
+    from foretest.trading.rules import Rules as Rules
+    from foretest.trading.statement import Statement as Statement
+    from foretest.trading.strategy import Accounts as Accounts
+    from foretest.trading.strategy import PanelStrategy as PanelStrategy
+    from foretest.trading.strategy import Trial as Trial
+else:
+    _EXPORTS = {
+        "config": ["Source"],
+        "data.dataset": ["generate_market", "load_market"],
+        "data.market": ["Floats", "Market"],
+        "data.tables": ["Table", "read_table"],
+        "errors": ["ForetestError", "InputError", "NotEnoughHistory", "PluginError"],
+        "forecast.history": ["History"],
+        "forecast.outcome": ["Outcome"],
+        "forecast.signal": ["ExternalSignal", "Forecast", "Signal"],
+        "hookspecs": ["hookimpl"],
+        "report.results": ["Results"],
+        "seeds": ["derive_seed"],
+        "study": ["run"],
+        "trading.backtest": ["Backtester"],
+        "trading.rules": ["Rules"],
+        "trading.statement": ["Statement"],
+        "trading.strategy": ["Accounts", "PanelStrategy", "Trial"],
+    }
+    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'foretest' has no attribute '{name}'")
+        globals()[name] = getattr(import_module(f"foretest.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,99 @@
+"""The command line. It imports the engine only inside a command, so that --help is instant."""
+
+import datetime as dt
+import itertools
+import sys
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from foretest.errors import ForetestError
+
+app = typer.Typer(
+    help="Backtest predictive models on Chinese A-shares.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The output folder. By default, a new one in foretest-out/."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a config key, such as market.rules=frictionless."),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Processes that fit models. By default, all cores.")]
+
+
+@contextmanager
+def _one_message_on_failure() -> Iterator[None]:
+    # A pipe on Windows may not take Chinese names or the yuan sign; that must not fail a finished run.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")
+    try:
+        yield
+    except ForetestError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(error.exit_status) from None
+    except KeyboardInterrupt:
+        typer.echo("Interrupted.", err=True)
+        raise typer.Exit(1) from None
+
+
+def _new_folder(name: str) -> Path:
+    stem = f"{name}-{dt.datetime.now():%Y%m%d-%H%M%S}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(folder for each in names if not (folder := Path("foretest-out", each)).exists())
+
+
+def _study(config: Path | dict[str, Any], out: Path, settings: list[str] | None, jobs: int | None) -> None:
+    with _one_message_on_failure():
+        from rich.console import Console
+
+        from foretest import study
+        from foretest.config import parse_override
+        from foretest.report.terminal import summary
+
+        results = study.run(config, out=out, overrides=dict(map(parse_override, settings or ())), jobs=jobs)
+        Console().print(summary(results))
+        typer.echo(f"\nReport: {out / 'report.html'}")
+
+
+@app.command()
+def run(
+    config: Annotated[Path, typer.Argument(help="A TOML run config.")],
+    out: Out = None,
+    settings: Settings = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run a study, print a summary and write its report and tables."""
+    _study(config, out or _new_folder(config.stem), settings, jobs)
+
+
+@app.command()
+def demo(out: Out = None, settings: Settings = None, jobs: Jobs = None) -> None:
+    """Run a small study on a generated market. It needs no files and no network."""
+    # As tables rather than as a file, so that a path given with --set starts from the current folder.
+    tables = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
+    _study(tables, out or _new_folder("demo"), settings, jobs)
+
+
+@app.command("list")
+def list_plugins(
+    config: Annotated[Path | None, typer.Argument(help="Also list this config's local plugins.")] = None,
+) -> None:
+    """List the signals and strategies, their parameters and the plugin each comes from."""
+    with _one_message_on_failure():
+        from foretest.config import load_config
+        from foretest.listing import describe
+        from foretest.registry import open_registry
+
+        with open_registry(load_config(config, {})[0].plugins if config else ()) as registry:
+            typer.echo(describe(registry))

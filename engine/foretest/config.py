@@ -1,0 +1,267 @@
+"""The run config: its keys, their defaults, and reading it from TOML."""
+
+import datetime as dt
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from foretest.errors import InputError, suggest
+
+MAX_CELLS = 100_000_000  # days x stocks; the whole market since 1990 is about half of this
+
+
+def _locate(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
+    if isinstance(value, pd.DataFrame):
+        return value
+    if not isinstance(value, str | os.PathLike) or value == "":
+        raise ValueError("should be a path")
+    return Path(os.path.normpath(Path(info.context or ".") / Path(value).expanduser()))
+
+
+def _locate_if_text(value: object, info: ValidationInfo) -> object:
+    return _locate(value, info) if isinstance(value, str | os.PathLike) else value
+
+
+def _no_bare_numbers(value: object) -> object:
+    if isinstance(value, int | float):  # pydantic would take 20200407 for seconds since 1970
+        raise ValueError("should be a date such as 2020-04-07")
+    return value
+
+
+Source = Annotated[Path | pd.DataFrame, PlainValidator(_locate)]
+"""A table: a path relative to the config file or, from Python, a DataFrame."""
+ConfigPath = Annotated[Path, AfterValidator(_locate)]
+Day = Annotated[dt.date, BeforeValidator(_no_bare_numbers)]
+
+
+class Section(BaseModel):
+    """A TOML table whose keys are all known."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+        return given
+
+
+class SyntheticConfig(Section):
+    stocks: int = Field(default=12, ge=1)
+    days: int = Field(default=500, ge=2, le=20_000)
+    signal_strength: float = Field(default=0.0, ge=-0.9, le=0.9)
+    start: Day = dt.date(2018, 1, 2)
+    events: bool = True
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if self.stocks * self.days > MAX_CELLS:
+            raise ValueError(f"stocks x days is above the limit of {MAX_CELLS:,}")
+        return self
+
+
+class DataConfig(Section):
+    prices: Source | None = None
+    synthetic: SyntheticConfig | None = None
+    benchmark: Source | None = None
+    symbols: Annotated[list[str] | Path | None, BeforeValidator(_locate_if_text)] = None
+    adjustment: Literal["adjusted", "raw"] | None = None
+    start: Day | None = None
+    end: Day | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.prices is None and self.synthetic is None:
+            raise ValueError("set `prices`, or add a [data.synthetic] table to generate a market")
+        if self.start and self.end and self.start > self.end:
+            raise ValueError(f"start {self.start} is after end {self.end}")
+        return self
+
+
+class SplitConfig(Section):
+    train: float | None = Field(default=None, gt=0, lt=1)
+    test_start: Day | None = None
+    refit_every: int | None = Field(default=None, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_share(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("train") is None and given.get("test_start") is None:
+            return {**given, "train": 0.75}
+        return given
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.train and self.test_start:
+            raise ValueError("set either `train` or `test_start`, not both")
+        return self
+
+
+class MarketConfig(Section):
+    rules: Literal["china", "frictionless"] = "china"
+    fill: Literal["next_open", "close"] = "next_open"
+    cash: float = Field(default=1_000_000.0, gt=0, le=1e13)
+    commission: float = Field(default=0.0003, ge=0, le=0.02)
+    min_commission: float = Field(default=5.0, ge=0)
+
+
+class EvaluationConfig(Section):
+    risk_free: float | Source = 0.0
+    alpha: float = Field(default=0.05, gt=0, lt=1)
+
+    @field_validator("risk_free")
+    @classmethod
+    def _is_a_fraction(cls, rate: object) -> object:
+        if isinstance(rate, float) and abs(rate) >= 0.5:
+            raise ValueError("should be a fraction a year, such as 0.015 for 1.5%")
+        return rate
+
+
+class PluginTable(Section):
+    """A table that picks a registered class with `use`; its other keys are that class's parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    use: str | None = None
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class BaselineTable(PluginTable):
+    use: str
+    name: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"use": given} if isinstance(given, str) else given
+
+
+class StrategyTable(PluginTable):
+    signals: list[str] | None = None
+    baselines: list[BaselineTable] | None = None
+
+
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Config(Section):
+    title: str | None = None
+    seed: int = 0
+    plugins: list[ConfigPath] = []
+    data: DataConfig
+    split: SplitConfig = SplitConfig()
+    market: MarketConfig = MarketConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+    signals: dict[Name, PluginTable] = {}
+    strategies: dict[Name, StrategyTable] = {}
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not self.signals and not self.strategies:
+            raise ValueError("nothing to run. Add a [signals.NAME] or a [strategies.NAME] table")
+        return self
+
+
+def explain(error: ValidationError, *table: str, skip: int = 0) -> str:
+    """The first problem that pydantic found, under its dotted config key."""
+    problem = error.errors()[0]
+    # Members of a union appear in the location as their types, which mean nothing to the user.
+    steps = [step for step in problem["loc"][skip:] if "[" not in str(step) and step not in ("float", "int", "str")]
+    key = ".".join(map(str, (*table, *steps)))
+    if problem["type"] == "missing":
+        text = "is required"
+    elif problem["type"] == "value_error":
+        text = str(problem["ctx"]["error"])
+    elif problem["type"] in ("model_type", "dict_type"):
+        text = f"should be a table, not {problem['input']!r}"
+    else:
+        text = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}"
+    return f"{key}: {text}" if key else text
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """Split `KEY=VALUE`. The value is TOML or, failing that, plain text, so words need no quotes."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text}: expected KEY=VALUE, such as market.rules=frictionless.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value.strip()
+
+
+def _split_key(dotted: str) -> list[str]:
+    try:
+        nested = tomllib.loads(f"{dotted} = 0")
+    except tomllib.TOMLDecodeError:
+        return dotted.strip().split(".")  # Chinese names, which TOML wants quoted
+    steps = []
+    while nested:
+        [(step, nested)] = nested.items()
+        steps.append(step)
+    return steps
+
+
+_REPLACES = {"split.train": "split.test_start", "split.test_start": "split.train"}
+
+
+def _override(table: Mapping[str, Any], steps: list[str], value: Any, dotted: str) -> dict[str, Any]:
+    key, *rest = steps
+    if not rest:
+        return {**table, key: value}
+    inner = table.get(key, {})
+    if not isinstance(inner, Mapping):
+        raise InputError(f"cannot set {dotted}: '{key}' is not a table.")
+    return {**table, key: _override(inner, rest, value, dotted)}
+
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def load_config(source: ConfigSource, overrides: Mapping[str, Any]) -> tuple[Config, Path]:
+    """The checked config, and the folder that its paths start from."""
+    if isinstance(source, Mapping):
+        tables, folder, origin = dict(source), Path.cwd(), "config"
+    else:
+        origin, folder = str(source), Path(source).absolute().parent
+        try:
+            tables = tomllib.loads(read_text(Path(source)))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{origin} is not valid TOML: {error}.") from None
+    replaced = {_REPLACES[dotted]: None for dotted in overrides if dotted in _REPLACES}
+    for dotted, value in {**replaced, **overrides}.items():
+        tables = _override(tables, _split_key(dotted), value, dotted)
+    try:
+        return Config.model_validate(tables, context=folder), folder
+    except ValidationError as error:
+        raise InputError(f"{origin}: {explain(error)}") from None

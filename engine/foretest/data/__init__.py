@@ -1,0 +1,1 @@
+"""Market data: reading it, checking it, generating it."""

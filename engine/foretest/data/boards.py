@@ -1,0 +1,44 @@
+"""Which board a symbol trades on, and each board's lots and dated daily limits."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True)
+class DailyLimit:
+    since: str
+    percent: int
+    st_percent: int
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    smallest_buy: int
+    lot_step: int
+    """An order above the smallest grows by this many shares; 0 allows fractions."""
+    limits: tuple[DailyLimit, ...]
+    rounds_inward: bool = False
+
+
+MAIN = Board(100, 100, (DailyLimit("1996-12-16", 10, 5), DailyLimit("2026-07-06", 10, 10)))
+CHINEXT = Board(100, 100, (DailyLimit("2009-10-30", 10, 5), DailyLimit("2020-08-24", 20, 20)))
+STAR = Board(200, 1, (DailyLimit("2019-07-22", 20, 20),))
+BEIJING = Board(100, 1, (DailyLimit("2020-07-27", 30, 30),), rounds_inward=True)
+INDEX = Board(0, 0, ())
+
+_PATTERNS = (
+    (INDEX, re.compile(r"000\d{3}\.SH|399\d{3}\.SZ|899\d{3}\.BJ|\w+\.(SI|CSI)")),
+    (CHINEXT, re.compile(r"30[01]\d{3}(\.SZ)?")),
+    (STAR, re.compile(r"68[89]\d{3}(\.SH)?")),
+    (BEIJING, re.compile(r"((43|83|87)\d{4}|920\d{3})(\.BJ)?")),
+)
+
+
+@cache
+def board_of(symbol: str) -> Board:
+    return next((board for board, pattern in _PATTERNS if pattern.fullmatch(symbol.upper())), MAIN)
+
+
+def trades_in_shanghai(symbol: str) -> bool:
+    return symbol.upper().endswith(".SH") or symbol.startswith("6")

@@ -1,0 +1,108 @@
+"""Everything that a config's [data] table points to, loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from foretest.config import Config, DataConfig, SyntheticConfig, explain, read_text
+from foretest.data.market import Market
+from foretest.data.prices import PRICE_COLUMNS, build_market, lacks_dividends
+from foretest.data.series import build_benchmark, build_rates
+from foretest.data.synthetic import generate
+from foretest.data.tables import read_table
+from foretest.errors import InputError
+
+
+@dataclass(frozen=True)
+class Dataset:
+    market: Market
+    benchmark: Market | None
+    risk_free: pd.Series
+    """The annual rate on each trading day."""
+    generated: bool
+    hashes: dict[str, str]
+    notes: list[str]
+
+    def require_test_days(self, last_training_day: int) -> None:
+        """Refuse a benchmark or a rate series with a hole where it is needed."""
+        dates = self.market.dates[last_training_day:]
+        holes = {"evaluation.risk_free": dates[1:][self.risk_free.isna().to_numpy()[last_training_day + 1 :]]}
+        if self.benchmark is not None:
+            holes["data.benchmark"] = dates[~self.benchmark.has_bar[last_training_day:, 0]]
+        for key, missing in holes.items():
+            if len(missing):
+                raise InputError(
+                    f"{key} has no value for {missing[0]:%Y-%m-%d} ({len(missing)} such days in all). "
+                    f"It must cover every trading day from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."
+                )
+
+
+def _wanted_symbols(config: DataConfig) -> list[str] | None:
+    symbols = read_text(config.symbols).split() if isinstance(config.symbols, Path) else config.symbols
+    if symbols == []:
+        raise InputError("data.symbols lists no symbol. Name some, or remove the key to take them all.")
+    return symbols
+
+
+def _market_notes(market: Market, wanted: list[str] | None) -> list[str]:
+    notes = []
+    if market.adjusted:
+        notes.append(
+            "Prices were already adjusted: returns are right and limits are judged on returns, "
+            "but lots and minimum fees are approximate."
+        )
+    if absent := sorted(set(wanted or ()) - set(market.symbols)):
+        notes.append(f"Left out, having no bar in the period: {', '.join(absent)}.")
+    if ended := [symbol for symbol, last in zip(market.symbols, market.has_bar[-1], strict=True) if not last]:
+        notes.append(
+            f"No bar on the last day for {len(ended)} of the stocks (such as {', '.join(ended[:5])}). They "
+            "count as suspended and keep their last price, which flatters a stock that was delisted."
+        )
+    return notes
+
+
+def load_dataset(config: Config) -> Dataset:
+    data, wanted = config.data, _wanted_symbols(config.data)
+    hashes, notes, benchmark = {}, [], None
+    if data.prices is None:
+        market, benchmark = generate(data.synthetic or SyntheticConfig(), config.seed)
+        if wanted or data.start or data.end:
+            index = read_table(benchmark.to_frame(), PRICE_COLUMNS[:2], "data.synthetic")
+            market = build_market(read_table(market.to_frame(), PRICE_COLUMNS, "data.synthetic"), data, wanted)
+            benchmark = build_benchmark(index, market.dates)
+    else:
+        table = read_table(data.prices, PRICE_COLUMNS, "data.prices")
+        market, hashes["data.prices"] = build_market(table, data, wanted), table.sha256
+        if lacks_dividends(table, data):
+            notes.append("Prices are raw: dividends are missing, so each ex-date counts as a loss.")
+    if data.benchmark is not None:
+        table = read_table(data.benchmark, ("date", "close"), "data.benchmark")
+        benchmark, hashes["data.benchmark"] = build_benchmark(table, market.dates), table.sha256
+    if isinstance(rate := config.evaluation.risk_free, float):
+        risk_free = pd.Series(rate, market.dates)
+    else:
+        table = read_table(rate, ("date", "rate"), "evaluation.risk_free")
+        risk_free, hashes["evaluation.risk_free"] = build_rates(table, market.dates), table.sha256
+    notes += _market_notes(market, wanted)
+    return Dataset(market, benchmark, risk_free, data.prices is None, hashes, notes)
+
+
+def load_market(prices: str | Path | pd.DataFrame, **keys: Any) -> Market:
+    """Read and check a prices table. `keys` are those of [data]: symbols, adjustment, start and end."""
+    try:
+        data = DataConfig.model_validate({"prices": prices, **keys})
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    assert data.prices is not None
+    return build_market(read_table(data.prices, PRICE_COLUMNS, "prices"), data, _wanted_symbols(data))
+
+
+def generate_market(*, seed: int = 0, **keys: Any) -> Market:
+    """A generated market. `keys` are those of [data.synthetic]."""
+    try:
+        return generate(SyntheticConfig.model_validate(keys), seed)[0]
+    except ValidationError as error:
+        raise InputError(explain(error)) from None

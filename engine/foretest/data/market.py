@@ -1,0 +1,100 @@
+"""Daily bars of many stocks on one calendar."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+OHLC = ("open", "high", "low", "close")
+LIMIT_COLUMNS = ("limit_up", "limit_down")
+OPTIONAL_COLUMNS = ("pre_close", "adj_factor", "amount", "turnover_rate", "market_cap", "is_st", *LIMIT_COLUMNS)
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+def previous_bar(values: Floats) -> Floats:
+    """For each bar, the value on that stock's bar before it, however long ago."""
+    previous = np.full_like(values, np.nan)
+    for day in range(1, len(values)):
+        previous[day] = np.where(np.isnan(values[day - 1]), previous[day - 1], values[day - 1])
+    previous[np.isnan(values)] = np.nan
+    return previous
+
+
+@dataclass(frozen=True, eq=False)
+class Market:
+    """Each column is a days x symbols matrix, NaN where a stock has no bar (unlisted or suspended).
+
+    Prices are as traded. `pre_close` is the ex-rights reference close, so an ex-date is a day on which
+    it differs from the close before.
+    """
+
+    dates: pd.DatetimeIndex
+    symbols: tuple[str, ...]
+    columns: Mapping[str, Floats]
+    adjusted: bool = False
+    """Prices were adjusted before they came, so they are off the exchange's price grid."""
+
+    def __post_init__(self) -> None:
+        frozen = {name: read_only(np.asarray(values, np.float64)) for name, values in self.columns.items()}
+        object.__setattr__(self, "columns", frozen)
+
+    def __getitem__(self, column: str) -> Floats:
+        return self.columns[column]
+
+    @cached_property
+    def has_bar(self) -> Flags:
+        return read_only(~np.isnan(self["close"]))
+
+    @cached_property
+    def members(self) -> Flags:
+        """The universe on each day: every stock from its first bar on, suspended or not."""
+        members, late = np.ones_like(self.has_bar), ~self.has_bar[0]
+        members[:, late] = np.logical_or.accumulate(self.has_bar[:, late], axis=0)
+        return read_only(members)
+
+    def returns(self, days: slice = slice(None)) -> Floats:
+        """Simple close-to-close returns, dividends reinvested."""
+        return self["close"][days] / self["pre_close"][days] - 1
+
+    def positions(self, symbols: Sequence[str]) -> NDArray[np.intp]:
+        position = {symbol: column for column, symbol in enumerate(self.symbols)}
+        return np.array([position[symbol] for symbol in symbols], np.intp)
+
+    def select(self, symbols: Sequence[str]) -> "Market":
+        kept = self.positions(symbols)
+        columns = {name: values[:, kept] for name, values in self.columns.items()}
+        return replace(self, symbols=tuple(symbols), columns=columns)
+
+    def adjusted_bars(self, stock: int) -> pd.DataFrame:
+        """One stock's bars, scaled up from each ex-date on, so that no later event changes an earlier row."""
+        rows = np.flatnonzero(self.has_bar[:, stock])
+        bars = {name: values[rows, stock] for name, values in self.columns.items()}
+        factor = np.ones(len(rows))
+        factor[1:] = np.cumprod(bars["close"][:-1] / bars["pre_close"][1:])
+        for name in bars.keys() & {*OHLC, *LIMIT_COLUMNS, "pre_close"}:
+            bars[name] *= factor
+        return pd.DataFrame(np.column_stack(list(bars.values())), self.dates[rows], list(bars), copy=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The bars as a prices table."""
+        day, stock = np.nonzero(self.has_bar)
+        keys = {"symbol": pd.Index(self.symbols)[stock], "date": self.dates[day]}
+        return pd.DataFrame({**keys, **{name: values[day, stock] for name, values in self.columns.items()}})
+
+
+def single_series(symbol: str, dates: pd.DatetimeIndex, close: Floats) -> Market:
+    """An index as a market of its own, known only by its closes."""
+    close = close.reshape(-1, 1)
+    return Market(dates, (symbol,), {**dict.fromkeys(OHLC, close), "pre_close": previous_bar(close)})

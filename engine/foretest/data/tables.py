@@ -1,0 +1,179 @@
+"""Reading CSV and Parquet tables, with errors that name the file and the row."""
+
+import glob
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from foretest.data.market import OPTIONAL_COLUMNS, Flags, Floats
+from foretest.errors import InputError
+
+_SUFFIXES = (".csv", ".parquet")
+# Only year-first dates: 01/02/2024 could be either of two days.
+_YEAR_FIRST = r"^(\d{4})(?:[-/.](\d{1,2})[-/.](\d{1,2})|(\d\d)(\d\d))(?:[ T]\d{1,2}:\d\d(?::[\d.]+)?)?$"
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str
+    start: int
+    first_row: int
+    """The number that the user's own tools give this part's first row."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows from one or more files. The frame's index is each row's place among them all."""
+
+    name: str
+    frame: pd.DataFrame
+    parts: tuple[_Part, ...]
+    sha256: str
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame
+
+    def keep(self, rows: Flags) -> "Table":
+        return self if rows.all() else replace(self, frame=self.frame[rows])
+
+    def locate(self, row: int) -> str:
+        place = int(self.frame.index[row])
+        part = next(part for part in reversed(self.parts) if part.start <= place)
+        return f"{part.name}, row {place - part.start + part.first_row}"
+
+    def refuse(self, bad: Flags, column: str, problem: str) -> None:
+        """Raise for the first bad row, if there is one."""
+        if not bad.any():
+            return
+        row = int(bad.argmax())
+        keys = [self.frame[key].iloc[row] for key in ("symbol", "date") if key in self and key != column]
+        known = ", ".join(str(key).removesuffix(" 00:00:00") for key in keys if pd.notna(key))
+        value = self.frame[column].iloc[row]
+        shown = "empty" if pd.isna(value) or value == "" else f"'{value}'"
+        others = f" ({bad.sum():,} such rows in all.)" if bad.sum() > 1 else ""
+        raise InputError(f"{self.locate(row)}{f' ({known})' if known else ''}: {column} is {shown}; {problem}.{others}")
+
+    def refuse_duplicates(self, keys: NDArray[np.intp]) -> None:
+        """`keys` numbers each row by its symbol and date."""
+        if len(keys) and np.bincount(keys).max() > 1:
+            again = int(pd.Series(keys).duplicated().to_numpy().argmax())
+            first = int((keys == keys[again]).argmax())
+            what = " on ".join(str(self.frame[key].iloc[again]) for key in ("symbol", "date") if key in self)
+            raise InputError(
+                f"{self.locate(again)}: duplicate row for {what.removesuffix(' 00:00:00')}, "
+                f"first seen at {self.locate(first)}. Keep one of them."
+            )
+
+    def numbers(self, column: str) -> Floats:
+        """A column as floats, NaN where it is empty."""
+        values = self.frame[column]
+        if not pd.api.types.is_numeric_dtype(values):
+            text = values.astype("str").str.strip()
+            values = pd.to_numeric(text.replace({"True": "1", "False": "0"}), errors="coerce")
+            self.refuse((values.isna() & (text.str.len() > 0)).to_numpy(), column, "it must be a number")
+        numbers: Floats = values.to_numpy(np.float64, na_value=np.nan)
+        self.refuse(np.isinf(numbers), column, "it must be finite")
+        return numbers
+
+    def symbols(self) -> tuple[NDArray[np.intp], pd.Index]:
+        """Each row's place among the distinct symbols, and those symbols in order."""
+        codes, distinct = pd.factorize(self.frame["symbol"], use_na_sentinel=False)
+        text = pd.Series(np.asarray(distinct, object)).astype("str").str.strip().fillna("")
+        self.refuse((text == "").to_numpy()[codes], "symbol", "every row needs one")
+        order, symbols = pd.factorize(text, sort=True)
+        return order[codes], symbols
+
+    def dates(self) -> tuple[NDArray[np.intp], pd.DatetimeIndex]:
+        """Each row's place among the distinct dates, and those dates in order."""
+        codes, distinct = pd.factorize(self.frame["date"], use_na_sentinel=False)
+        if isinstance(distinct, pd.DatetimeIndex):
+            days = distinct.tz_convert("Asia/Shanghai").tz_localize(None) if distinct.tz else distinct
+        else:
+            text = pd.Series(np.asarray(distinct, object)).astype("str").str.strip()
+            year, month, day, packed_month, packed_day = text.str.extract(_YEAR_FIRST).fillna("").T.to_numpy()
+            iso = year + "-" + month + packed_month + "-" + day + packed_day
+            days = pd.DatetimeIndex(pd.to_datetime(iso, format="%Y-%m-%d", errors="coerce"))
+        self.refuse(np.asarray(days.isna())[codes], "date", "write dates year first, such as 2020-04-07")
+        order, dates = pd.factorize(days.normalize().as_unit("us"), sort=True)
+        return order[codes], pd.DatetimeIndex(dates, name="date")
+
+
+def _find_files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    # Names starting with . or ~$ are the side files of macOS and Excel.
+    files = [f for f in matches if f.suffix.lower() in _SUFFIXES and not f.name.startswith((".", "~$"))]
+    if not files:
+        problem = "holds no .csv or .parquet file" if path.is_dir() else "no such file"
+        raise InputError(f"{path}: {problem}. Paths are relative to the config file.")
+    return sorted(files)
+
+
+def _read_file(file: Path) -> pd.DataFrame:
+    frame: pd.DataFrame
+    try:
+        if file.suffix.lower() == ".parquet":
+            frame = pyarrow.parquet.read_table(file).to_pandas(date_as_object=False)
+        else:
+            # Keys stay text, to keep leading zeros; blank lines stay, to keep row numbers true.
+            keys = [case(key) for key in ("symbol", "date") for case in (str.lower, str.title, str.upper)]
+            types = dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string()))
+            frame = pyarrow.csv.read_csv(
+                file,
+                parse_options=pyarrow.csv.ParseOptions(ignore_empty_lines=False),
+                convert_options=pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=True),
+            ).to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
+    except (pa.ArrowException, UnicodeDecodeError, OSError) as error:
+        raise InputError(
+            f"{file} cannot be read as Parquet or as comma-separated UTF-8 with the header first: {error}"
+        ) from None
+    return frame
+
+
+def _with_columns(frame: pd.DataFrame, name: str, required: Sequence[str]) -> pd.DataFrame:
+    frame = frame.reset_index(drop=not set(frame.index.names) & (set(required) - set(frame.columns)))
+    headers = [str(header).strip() for header in frame.columns]
+    known = {*required, "symbol", *OPTIONAL_COLUMNS}
+    frame = frame.set_axis([h.lower() if h.lower() in known else h for h in headers], axis="columns")
+    frame = frame.drop(columns="", errors="ignore")  # a saved index, or a comma at the end of each line
+    if frame.columns.has_duplicates:
+        raise InputError(f"{name}: column '{frame.columns[frame.columns.duplicated()][0]}' appears twice.")
+    if missing := [column for column in required if column not in frame]:
+        raise InputError(
+            f"{name}: missing column {', '.join(map(repr, missing))}. "
+            f"It needs {', '.join(required)}, and has {', '.join(frame.columns)[:300]}."
+        )
+    return frame
+
+
+def read_table(source: Path | pd.DataFrame, required: Sequence[str], key: str) -> Table:
+    """Read a file, a folder, a glob or a DataFrame; `key` names a DataFrame in messages."""
+    digest = hashlib.sha256()
+    if isinstance(source, pd.DataFrame):
+        name = f"the DataFrame given as {key}"
+        frames = [_with_columns(source, name, required)]
+        digest.update(pd.util.hash_pandas_object(frames[0], index=False).to_numpy().tobytes())
+        parts = [_Part(name, 0, 0)]
+    else:
+        name, frames, parts, start = str(source), [], [], 0
+        for file in _find_files(source):
+            frames.append(_with_columns(_read_file(file), str(file), required))
+            parts.append(_Part(str(file), start, 0 if file.suffix.lower() == ".parquet" else 2))
+            start += len(frames[-1])
+            with file.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
+    frame = pd.concat([part for part in frames if len(part)] or frames, ignore_index=True)
+    table = Table(name, frame, tuple(parts), digest.hexdigest())
+    table = table.keep(frame[list(required)].notna().any(axis="columns").to_numpy())
+    if table.frame.empty:
+        raise InputError(f"{name} has no rows.")
+    return table

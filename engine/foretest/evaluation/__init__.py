@@ -1,0 +1,1 @@
+"""Measures of forecasts and accounts, and tests across them."""

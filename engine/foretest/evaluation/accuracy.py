@@ -1,0 +1,64 @@
+"""How often each signal called the direction, and how far its price forecasts were out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from foretest.data.market import Floats, Market
+from foretest.forecast.scores import Scores
+
+COLUMNS = ["signal", "symbol", "n", "accuracy", "auc", "majority", "tp", "fp", "fn", "tn"]
+
+
+def direction(scores: Floats, returns: Floats) -> dict[str, Floats]:
+    """By column, over the rows that have both. A return of exactly 0 is not a rise."""
+    known = ~np.isnan(scores) & ~np.isnan(returns)
+    rose, fell, called_up = known & (returns > 0), known & (returns <= 0), scores > 0
+    rises, falls = rose.sum(axis=0), fell.sum(axis=0)
+    tp, fp = (rose & called_up).sum(axis=0), (fell & called_up).sum(axis=0)
+    ranks = rankdata(np.where(known, scores, np.nan).T, axis=1, nan_policy="omit").T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return {
+            "n": rises + falls,
+            "accuracy": (tp + falls - fp) / (rises + falls),
+            "auc": (np.where(rose, ranks, 0).sum(axis=0) - rises * (rises + 1) / 2) / (rises * falls),
+            "majority": np.maximum(rises, falls) / (rises + falls),
+            "tp": tp,
+            "fp": fp,
+            "fn": rises - tp,
+            "tn": falls - fp,
+        }
+
+
+def price_errors(forecasts: Floats, actual: Floats, naive: Floats) -> dict[str, Floats]:
+    """By column, beside the same measures for the no-model forecast on the same rows."""
+    truth = pd.DataFrame(np.where(np.isnan(forecasts), np.nan, actual))
+    measures = {}
+    for prefix, guess in (("", forecasts), ("naive_", naive)):
+        error = truth - guess
+        measures[f"{prefix}r2"] = 1 - (error**2).mean() / truth.var(ddof=0)
+        measures[f"{prefix}rmse"] = (error**2).mean() ** 0.5
+        measures[f"{prefix}mae"] = error.abs().mean()
+    return {name: values.to_numpy() for name, values in measures.items()}
+
+
+def accuracy_table(all_scores: Sequence[Scores], market: Market) -> pd.DataFrame:
+    if not all_scores:
+        return pd.DataFrame(columns=COLUMNS)
+    dates = all_scores[0].dates
+    shape = 3, len(dates), len(market.symbols)
+    measured = {scores.outcome: np.empty(shape) for scores in all_scores}
+    for stock in range(len(market.symbols)):
+        bars = market.adjusted_bars(stock)
+        for outcome, values in measured.items():
+            values[:, :, stock] = outcome.measure(bars, market.dates).reindex(dates).to_numpy().T
+    tables = []
+    for scores in all_scores:
+        returns, actual, naive = measured[scores.outcome]
+        columns = direction(scores.values, returns)
+        if scores.outcome.price is not None and scores.forecasts is not None:
+            columns |= price_errors(scores.forecasts, actual, naive)
+        tables.append(pd.DataFrame({"signal": scores.name, "symbol": market.symbols, **columns}))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,1 @@
+"""From market data to out-of-sample scores."""

@@ -1,0 +1,31 @@
+"""Lining up scores that were made elsewhere with the market."""
+
+import numpy as np
+import pandas as pd
+
+from foretest.data.market import Market
+from foretest.data.tables import Table
+from foretest.errors import InputError
+from foretest.forecast.scores import Scores
+
+
+def align_scores(table: Table, scores: Scores, market: Market) -> None:
+    """Fill the blank `scores` from the table."""
+    (day, dates), (stock, symbols) = table.dates(), table.symbols()
+    table.refuse_duplicates(pd.factorize(day * len(symbols) + stock)[0])
+    values = table.numbers("score")
+    day, stock = market.dates.get_indexer(dates)[day], pd.Index(market.symbols).get_indexer(symbols)[stock]
+    has_bar = (day >= 0) & (stock >= 0) & market.has_bar[day, stock]
+    first_day = len(market.dates) - len(scores.dates)
+    used = has_bar & (day >= first_day) & ~np.isnan(values)
+    if not used.any():
+        raise InputError(
+            f"{table.name} has no score for any stock and day of the test period, {scores.dates[0]:%Y-%m-%d} "
+            f"to {scores.dates[-1]:%Y-%m-%d}. Its dates run from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}, "
+            f"and its symbols look like {symbols[0]} where those of the prices look like {market.symbols[0]}."
+        )
+    scores.values[day[used] - first_day, stock[used]] = values[used]
+    scores.values[~scores.outcome.period_ends(scores.dates)] = np.nan
+    scores.notes.append(f"{scores.name}: its scores were made elsewhere, and were not checked for look-ahead.")
+    if ignored := np.count_nonzero(~has_bar):
+        scores.notes.append(f"{scores.name}: {ignored:,} scores for days or stocks without a bar were ignored.")

@@ -1,0 +1,54 @@
+"""The classes that a signal plugin builds on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from foretest.data.tables import Table
+from foretest.forecast.history import History
+from foretest.forecast.outcome import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """What `predict` may return in place of bare scores."""
+
+    scores: pd.Series
+    values: pd.Series | None = None
+    """The forecast outcome itself, a return or a price, by the date it was made."""
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    """Facts about the fitted model, such as chosen parameters."""
+
+    @classmethod
+    def from_prices(
+        cls, prices: pd.Series, history: History, diagnostics: Mapping[str, Any] | None = None, lag: int = 1
+    ) -> "Forecast":
+        """Score price forecasts against the last close that was known when they were made."""
+        known = history.bars["close" if lag else "pre_close"]
+        return cls(prices / known - 1, prices, diagnostics or {})
+
+
+class Signal(ABC):
+    """A model of one stock. A fresh instance is made for each stock and each refit."""
+
+    outcome: Outcome = Outcome()
+
+    def fit(self, history: History) -> None:  # noqa: B027 (optional)
+        """Learn from the training period. Raise `NotEnoughHistory` to sit this stock out."""
+
+    @abstractmethod
+    def predict(self, history: History) -> pd.Series | Forecast:
+        """A score by date, each from what is known at that day's close. Above 0 is up; NaN is no position."""
+
+
+class ExternalSignal(ABC):
+    """Scores made outside the run, which Foretest cannot check for look-ahead."""
+
+    outcome: Outcome = Outcome()
+
+    @abstractmethod
+    def load(self) -> Table:
+        """A table with `symbol`, `date` and `score`, from `foretest.read_table`."""

@@ -1,0 +1,26 @@
+"""The hooks that a plugin can implement."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from foretest.forecast.signal import ExternalSignal, Signal
+    from foretest.trading.strategy import PanelStrategy
+
+PROJECT = "foretest"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def foretest_signals() -> Mapping[str, type[Signal | ExternalSignal]] | None:
+    """Return signal classes by the name that a config's `use` gives them."""
+
+
+@hookspec
+def foretest_strategies() -> Mapping[str, type[PanelStrategy]] | None:
+    """Return strategy classes by the name that a config's `use` gives them."""

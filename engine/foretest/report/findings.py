@@ -1,0 +1,65 @@
+"""Everything that a study found, as plain tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from foretest.evaluation.comparison import Comparison
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tables:
+    """Each is also a file of the output folder."""
+
+    accuracy: pd.DataFrame
+    metrics: pd.DataFrame
+    ranks: pd.DataFrame
+    contrasts: pd.DataFrame
+    diagnostics: pd.DataFrame
+    predictions: pd.DataFrame
+    equity: pd.DataFrame
+    fills: pd.DataFrame
+    refusals: pd.DataFrame
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {field.name: getattr(self, field.name) for field in fields(Tables)}
+
+
+@dataclass(frozen=True, eq=False)
+class StrategySummary:
+    name: str
+    per_stock: bool
+    hindsight: str
+    curves: pd.DataFrame
+    """Equity over starting cash, by date and signal; the mean over accounts where each stock has one."""
+    baselines: list[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings(Tables):
+    title: str
+    record: dict[str, Any]
+    """The content of run.json."""
+    notes: list[str]
+    strategies: list[StrategySummary]
+    comparisons: list[Comparison]
+
+
+def stack(parts: Sequence[tuple[Mapping[str, str], pd.DataFrame]], columns: Mapping[str, str]) -> pd.DataFrame:
+    """One table from labelled parts. Text stays categorical, since a log can have millions of rows."""
+    if not parts:
+        return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in columns.items()})
+    lengths = [len(part) for _, part in parts]
+    stacked: dict[str, Any] = {}
+    for name, dtype in columns.items():
+        if name in parts[0][0]:
+            stacked[name] = pd.Categorical([labels[name] for labels, _ in parts]).repeat(lengths)
+        elif dtype == "category":
+            stacked[name] = union_categoricals([part[name] for _, part in parts], sort_categories=True)
+        else:
+            stacked[name] = np.concatenate([part[name].to_numpy() for _, part in parts])
+    return pd.DataFrame(stacked, copy=False)

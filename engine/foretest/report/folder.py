@@ -1,0 +1,97 @@
+"""The output folder, written so that a failed or interrupted run never damages an earlier one."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from foretest.errors import ForetestError, InputError
+
+RECORD = "run.json"
+_PARQUET = ("predictions", "equity", "fills", "refusals")
+
+
+def _is_run(folder: Path) -> bool:
+    try:
+        return {"format_version", "timings"} <= set(json.loads((folder / RECORD).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse, before any work, a folder that a run could not or should not replace."""
+    folder = folder.resolve()
+    nearest = next(each for each in folder.parents if each.exists()) if folder.parents else folder
+    if folder.exists() and not (folder.is_dir() and (_is_run(folder) or not any(folder.iterdir()))):
+        problem = "exists, and is not the folder of an earlier run"
+    elif Path.cwd().is_relative_to(folder) or os.path.ismount(folder):
+        problem = "is the current folder or a mount point, so it cannot be replaced in one step"
+    elif not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        problem = f"cannot be made, as {nearest} is not a writable folder"
+    else:
+        return
+    raise InputError(f"The output folder {folder} {problem}. Name a new folder.")
+
+
+def _keep_other_files(old: Path, new: Path) -> None:
+    """Whatever the user has put beside an earlier run's files stays."""
+    written = {file.name for file in new.iterdir()}
+    shutil.copytree(old, new, symlinks=True, ignore=lambda at, _: written if at == str(old) else (), dirs_exist_ok=True)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """A scratch folder to fill, which takes the place of `folder` only once it is whole."""
+    check_destination(folder)
+    folder, tag = folder.resolve(), uuid.uuid4().hex[:8]
+    new, old = (folder.with_name(name) for name in (f".{folder.name}.partial-{tag}", f"{folder.name}.previous-{tag}"))
+    try:
+        new.mkdir(parents=True)
+        yield new
+        for file in new.iterdir():
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
+        if folder.exists():
+            _keep_other_files(folder, new)
+            folder.rename(old)
+        new.rename(folder)
+    except OSError as error:
+        raise ForetestError(f"Could not write {folder}: {error}. Any earlier run there is unchanged.") from None
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        if not new.exists():
+            shutil.rmtree(old, ignore_errors=True)
+        shutil.rmtree(new, ignore_errors=True)
+
+
+def _as_spreadsheet_text(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet would run a cell that starts like a formula."""
+    table = table.copy()
+    for name in table.select_dtypes(["str", "object"]):
+        text = table[name].astype("str")
+        risky = text.str.match(r"[=+\-@\t\r]") & pd.to_numeric(text, errors="coerce").isna()
+        table[name] = text.mask(risky, "'" + text)
+    return table
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        if name in _PARQUET:
+            arrow = pa.Table.from_pandas(table, preserve_index=False)
+            labels = list(table.select_dtypes("category"))
+            # Without the stored schema, readers get plain text rather than categories.
+            pyarrow.parquet.write_table(
+                arrow, folder / f"{name}.parquet", store_schema=False, use_dictionary=[*labels, "date"]
+            )
+        else:
+            # Excel needs the byte-order mark to read Chinese, and ASCII needs none.
+            text = _as_spreadsheet_text(table).to_csv(index=False, lineterminator="\n")
+            (folder / f"{name}.csv").write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))

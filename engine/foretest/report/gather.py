@@ -1,0 +1,125 @@
+"""From scores and statements to the findings of a study."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foretest.data.dataset import Dataset
+from foretest.evaluation.accuracy import accuracy_table
+from foretest.evaluation.comparison import compare, contrasts_table, ranks_table
+from foretest.evaluation.metrics import METRIC_COLUMNS, account_metrics
+from foretest.forecast.scores import Scores
+from foretest.report.findings import StrategySummary, stack
+from foretest.report.record import plain
+from foretest.report.results import Results
+from foretest.trading.book import BELOW_ONE_LOT
+from foretest.trading.contest import Run
+
+_KEYS = {"signal": "category", "symbol": "category", "date": "datetime64[us]"}
+_RUN_KEYS = {"strategy": "category", **_KEYS}
+
+
+def _metrics(runs: Sequence[Run], dataset: Dataset) -> pd.DataFrame:
+    columns = ["strategy", "signal", "symbol", *METRIC_COLUMNS]
+    parts = [
+        account_metrics(run.statement, dataset.risk_free.loc[run.statement.dates[1] :].to_numpy()).assign(
+            strategy=run.strategy, signal=run.signal
+        )
+        for run in runs
+    ]
+    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+
+
+def _diagnostics(all_scores: Sequence[Scores]) -> pd.DataFrame:
+    def text(value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=plain)
+
+    rows = [
+        (scores.name, symbol, date, name, text(value))
+        for scores in all_scores
+        for symbol, date, name, value in scores.diagnostics
+    ]
+    return pd.DataFrame(rows, columns=["signal", "symbol", "trained_until", "name", "value"])
+
+
+def _summary(runs: Sequence[Run]) -> StrategySummary:
+    first = runs[0]
+    curves = {
+        run.signal: np.append(1.0, run.statement.equity.mean(axis=1) / run.statement.starting_cash) for run in runs
+    }
+    return StrategySummary(
+        first.strategy,
+        first.accounts.per_stock,
+        first.accounts.hindsight,
+        pd.DataFrame(curves, first.statement.dates),
+        [run.signal for run in runs if run.is_baseline],
+    )
+
+
+def _too_dear(runs: Sequence[Run]) -> list[str]:
+    symbols = set()
+    for statement in (run.statement for run in runs):
+        refused = statement.refusal_log["stock"][statement.refusal_log["reason"] == BELOW_ONE_LOT]
+        symbols |= {statement.symbols[stock] for stock in np.unique(refused)}
+    if not symbols:
+        return []
+    listed = ", ".join(sorted(symbols)[:8]) + (f" and {len(symbols) - 8} more" if len(symbols) > 8 else "")
+    return [
+        f"{runs[0].strategy}: on some days one lot of {listed} cost more than its share of the account, "
+        "so it was not bought. More market.cash would let it in."
+    ]
+
+
+def gather(
+    title: str,
+    record: dict[str, Any],
+    dataset: Dataset,
+    all_scores: Sequence[Scores],
+    runs: Sequence[Run],
+    alpha: float,
+) -> Results:
+    accuracy, metrics = accuracy_table(all_scores, dataset.market), _metrics(runs, dataset)
+    comparisons, rank_notes = compare(accuracy, metrics, alpha)
+    by_strategy: dict[str, list[Run]] = {}
+    for run in runs:
+        by_strategy.setdefault(run.strategy, []).append(run)
+
+    notes = [*dataset.notes, *(note for scores in all_scores for note in scores.notes)]
+    if untraded := [scores.name for scores in all_scores if not scores.outcome.tradable]:
+        notes.append(f"Scored but not traded, as lag 0 explains a day already over: {', '.join(untraded)}.")
+    notes += [note for group in by_strategy.values() for note in _too_dear(group)]
+    if idle := int((metrics["fills"] == 0).sum()):
+        notes.append(f"{idle} of the accounts never traded. They have no Sharpe ratio, and rank last on it.")
+
+    statements = [({"strategy": run.strategy, "signal": run.signal}, run.statement) for run in runs]
+    return Results(
+        accuracy=accuracy,
+        metrics=metrics,
+        ranks=ranks_table(comparisons),
+        contrasts=contrasts_table(comparisons),
+        diagnostics=_diagnostics(all_scores),
+        predictions=stack(
+            [({"signal": scores.name}, scores.table()) for scores in all_scores],
+            {**_KEYS, "score": "float64", "forecast": "float64"},
+        ),
+        equity=stack(
+            [(labels, statement.equity_table()) for labels, statement in statements],
+            {**_RUN_KEYS, "equity": "float64", "cash": "float64"},
+        ),
+        fills=stack(
+            [(labels, statement.fills_table()) for labels, statement in statements],
+            {**_RUN_KEYS, "shares": "float64", "price": "float64", "fees": "float64"},
+        ),
+        refusals=stack(
+            [(labels, statement.refusals_table()) for labels, statement in statements],
+            {**_RUN_KEYS, "reason": "category"},
+        ),
+        title=title,
+        record=record,
+        notes=notes + rank_notes,
+        strategies=[_summary(group) for group in by_strategy.values()],
+        comparisons=comparisons,
+    )

@@ -1,0 +1,30 @@
+"""What `foretest.run` returns."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from foretest.report.findings import Findings
+from foretest.report.folder import RECORD, replacing, write_tables
+from foretest.report.page import render_page
+from foretest.report.terminal import summary_text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(Findings):
+    """A finished study. Its tables are attributes, named as their files are."""
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the output folder, replacing an earlier run there."""
+        start = time.perf_counter()
+        with replacing(Path(folder)) as scratch:
+            write_tables(scratch, self.tables())
+            (scratch / "report.html").write_text(render_page(self), encoding="utf-8")
+            self.record["timings"]["report"] = time.perf_counter() - start
+            record = json.dumps({**self.record, "notes": self.notes}, indent=2, ensure_ascii=False)
+            (scratch / RECORD).write_text(record + "\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return summary_text(self)

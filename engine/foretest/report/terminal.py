@@ -1,0 +1,43 @@
+"""The summary printed after a run."""
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from foretest.report import display
+from foretest.report.findings import Findings
+
+
+def _table(title: str, caption: str, grid: display.Grid) -> list[RenderableType]:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, header in enumerate(grid.headers):
+        # Long names fold; figures are never cut short.
+        is_name = place < grid.labels
+        table.add_column(header, justify="left" if is_name else "right", no_wrap=not is_name, overflow="fold")
+    for row in grid.rows:
+        table.add_row(*map(Text, row), style="dim" if row[0] in grid.muted else None)
+    return [Text(), Text.assemble((title, "bold"), f"  {caption}" if caption else ""), table]
+
+
+def summary(findings: Findings) -> Group:
+    parts: list[RenderableType] = [Text(display.period_line(findings))]
+    if findings.record["data"]["generated"]:
+        parts.insert(0, Text(display.GENERATED, "bold yellow"))
+    if findings.strategies:
+        parts.append(Text(display.rules_line(findings)))
+    if len(findings.accuracy):
+        parts += _table("Forecasts", "Means over the stocks.", display.grid(display.accuracy_means(findings)))
+    for strategy in findings.strategies:
+        means = display.strategy_means(findings, strategy).drop(columns=["cagr", "exposure"])
+        parts += _table(strategy.name, display.strategy_caption(strategy), display.grid(means, strategy.baselines))
+    if findings.notes:
+        parts += [Text(), *(Text(f"Note: {note}") for note in findings.notes)]
+    return Group(*parts)
+
+
+def summary_text(findings: Findings) -> str:
+    console = Console(width=110, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(summary(findings))
+    return captured.get()

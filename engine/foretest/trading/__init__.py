@@ -1,0 +1,1 @@
+"""From scores to fills, under the rules of a market."""

@@ -1,0 +1,1 @@
+"""Foretest's built-in signals, and the scikit-learn estimators inside them."""

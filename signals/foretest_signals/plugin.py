@@ -1,0 +1,14 @@
+"""Registers the built-in signals, as any plugin would.
+
+Every run imports this, so the signals import their model libraries only when they fit.
+"""
+
+import foretest
+from foretest_signals.arima_signal import Arima
+from foretest_signals.file_signal import ScoreFile
+from foretest_signals.svm_signals import SvmMarket, SvmReturn
+
+
+@foretest.hookimpl
+def foretest_signals() -> dict[str, type[foretest.Signal | foretest.ExternalSignal]]:
+    return {"arima": Arima, "svm_market": SvmMarket, "svm_return": SvmReturn, "file": ScoreFile}
