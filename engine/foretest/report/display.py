@@ -76,7 +76,9 @@ def strategy_means(findings: Findings, strategy: StrategySummary) -> pd.DataFram
 def strategy_caption(strategy: StrategySummary) -> str:
     if strategy.hindsight:
         return f"A stress test, not a strategy that could be followed. Picked in hindsight: {strategy.hindsight}."
-    return "One account for each stock; figures are means over the accounts." if strategy.per_stock else ""
+    if strategy.per_stock:
+        return "One account for each stock. Figures are means over the accounts; Sharpe, over those that traded."
+    return ""
 
 
 def period_line(findings: Findings) -> str:
