@@ -18,6 +18,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/trading.py
+	$(BIN)/python benchmarks/fitting.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

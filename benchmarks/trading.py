@@ -5,22 +5,19 @@ rules, from prices and scores in memory to daily equity and logged fills.
 """
 
 import dataclasses
-import gc
 import multiprocessing
-import platform
 import resource
 import statistics
 import sys
-import time
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
 
 import foretest
 from foretest_strategies import Basket
-from peers import COMMISSION, Answer, Work, backtrader_work, vectorbt_work
+from timing import header, timed
+from trading_peers import COMMISSION, Answer, Work, backtrader_work, vectorbt_work
 
 
 class Workload(NamedTuple):
@@ -60,15 +57,6 @@ def foretest_work(market: foretest.Market, weights: foretest.Floats, cash: float
     return work
 
 
-def seconds(work: Work) -> float:
-    gc.collect()
-    start = time.perf_counter()
-    result = work()
-    elapsed = time.perf_counter() - start
-    del result
-    return elapsed
-
-
 def peak_megabytes(load: Workload) -> float:
     """Of a whole fresh process: imports, the generated market and the run."""
     foretest_work(*make_inputs(load), foretest.Rules())()
@@ -88,7 +76,7 @@ def measure(load: Workload, peak: float) -> str:
 
     ours = foretest_work(*inputs, foretest.Rules())
     fills = ours()().fills
-    rounds = [{name: seconds(work) for name, work in {**peers, "ours": ours}.items()} for _ in range(ROUNDS)]
+    rounds = [{name: timed(work)[0] for name, work in {**peers, "ours": ours}.items()} for _ in range(ROUNDS)]
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     fastest = min(peers, key=median.__getitem__)
     ratio = median[fastest] / median["ours"]
@@ -104,8 +92,7 @@ def main() -> None:
     # First, while this process is small: a child's peak starts from its parent's size.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         peaks = pool.map(peak_megabytes, loads, chunksize=1)
-    packages = ", ".join(f"{name} {version(name)}" for name in ("backtrader", "vectorbt", "numba"))
-    print(f"Python {platform.python_version()}, {packages}; median of {ROUNDS} warm rounds\n")
+    print(f"{header('backtrader', 'vectorbt', 'numba')}; median of {ROUNDS} warm rounds\n")
     print(
         "| Signals x stocks x days | Peer | Peer, s | Foretest, s | Ratio | Target | Peak MB "
         "| Fills, A-share / peer rules | Equity gap |\n" + "|---" * 9 + "|"

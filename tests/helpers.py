@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -58,3 +60,23 @@ def study(prices, **tables):
     """A config on these prices, with one signal of random scores unless told otherwise."""
     signals = {"coin": {"use": "file", "path": random_scores(prices)}}
     return {"data": {"prices": prices, **tables.pop("data", {})}, "signals": signals, **tables}
+
+
+def news_of(*articles):
+    """Articles on 600000.SH, each a time and a text."""
+    return pd.DataFrame(articles, columns=["time", "text"]).assign(symbol="600000.SH")
+
+
+WATCHED = []
+"""The histories that the signal in watcher.py was given."""
+
+
+def seen(prices, news, symbol=None, names=None, notes=None, **tables):
+    """The whole history of a stock, by default the last, as a plugin gets it."""
+    WATCHED.clear()
+    data = {"prices": prices, "news": news, "names": names}
+    config = {"plugins": [Path(__file__).with_name("watcher.py")], "data": data, "signals": {"watcher": {}}, **tables}
+    results = foretest.run(config, jobs=1)
+    (notes if notes is not None else []).extend(results.notes)
+    symbol = symbol or prices["symbol"].max()
+    return max((history for history in WATCHED if history.symbol == symbol), key=lambda history: len(history.bars))

@@ -14,7 +14,7 @@ EXAMPLES = {
     for page in sorted((ROOT / "docs").glob("*.md"))
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
 }
-SMALL = {"data.synthetic.stocks": 2, "data.synthetic.days": 70}
+SMALL = {"data.synthetic.stocks": 2, "data.synthetic.days": 70, "data.synthetic.articles": 300}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

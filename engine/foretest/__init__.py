@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foretest.config import Source as Source
     from foretest.data.dataset import generate_market as generate_market
+    from foretest.data.dataset import generate_news as generate_news
     from foretest.data.dataset import load_market as load_market
     from foretest.data.market import Floats as Floats
     from foretest.data.market import Market as Market
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from foretest.report.results import Results as Results
     from foretest.seeds import derive_seed as derive_seed
     from foretest.study import run as run
+    from foretest.text.stock_news import Tokens as Tokens
+    from foretest.text.stock_news import WordCounts as WordCounts
     from foretest.trading.backtest import Backtester as Backtester
     from foretest.trading.rules import Rules as Rules
     from foretest.trading.statement import Statement as Statement
@@ -36,7 +39,7 @@ if TYPE_CHECKING:
 else:
     _EXPORTS = {
         "config": ["Source"],
-        "data.dataset": ["generate_market", "load_market"],
+        "data.dataset": ["generate_market", "generate_news", "load_market"],
         "data.market": ["Floats", "Market"],
         "data.tables": ["Table", "read_table"],
         "errors": ["ForetestError", "InputError", "NotEnoughHistory", "PluginError"],
@@ -47,6 +50,7 @@ else:
         "report.results": ["Results"],
         "seeds": ["derive_seed"],
         "study": ["run"],
+        "text.stock_news": ["Tokens", "WordCounts"],
         "trading.backtest": ["Backtester"],
         "trading.rules": ["Rules"],
         "trading.statement": ["Statement"],

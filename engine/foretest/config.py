@@ -71,6 +71,9 @@ class SyntheticConfig(Section):
     signal_strength: float = Field(default=0.0, ge=-0.9, le=0.9)
     start: Day = dt.date(2018, 1, 2)
     events: bool = True
+    articles: int = Field(default=0, ge=0, le=20_000_000)
+    article_length: int = Field(default=300, ge=10, le=10_000)
+    news_share: float = Field(default=0.5, ge=0, le=1)
 
     @model_validator(mode="after")
     def _within_limit(self) -> Self:
@@ -82,6 +85,8 @@ class SyntheticConfig(Section):
 class DataConfig(Section):
     prices: Source | None = None
     synthetic: SyntheticConfig | None = None
+    news: Source | None = None
+    names: Source | None = None
     benchmark: Source | None = None
     symbols: Annotated[list[str] | Path | None, BeforeValidator(_locate_if_text)] = None
     adjustment: Literal["adjusted", "raw"] | None = None
@@ -96,17 +101,38 @@ class DataConfig(Section):
             raise ValueError(f"start {self.start} is after end {self.end}")
         return self
 
+    @property
+    def has_news(self) -> bool:
+        return self.news is not None or (self.prices is None and bool(self.synthetic and self.synthetic.articles))
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | os.PathLike) else value
+
+
+class TextConfig(Section):
+    segmenter: Literal["rjieba", "jieba"] = "rjieba"
+    dictionaries: Annotated[list[ConfigPath], BeforeValidator(_listed)] = []
+    stop_words: Annotated[list[ConfigPath], BeforeValidator(_listed)] = []
+
+
+Sweep = dict[str, Annotated[list[Any], Field(min_length=1)]]
+"""Values to try for some keys of a table. Every combination runs."""
+
 
 class SplitConfig(Section):
     train: float | None = Field(default=None, gt=0, lt=1)
     test_start: Day | None = None
     refit_every: int | None = Field(default=None, ge=1)
+    sweep: Sweep = {}
 
     @model_validator(mode="before")
     @classmethod
     def _default_share(cls, given: Any) -> Any:
         if isinstance(given, Mapping) and given.get("train") is None and given.get("test_start") is None:
-            return {**given, "train": 0.75}
+            swept = given.get("sweep")
+            if not (isinstance(swept, Mapping) and {"train", "test_start"} & set(swept)):
+                return {**given, "train": 0.75}
         return given
 
     @model_validator(mode="after")
@@ -157,7 +183,12 @@ class BaselineTable(PluginTable):
         return {"use": given} if isinstance(given, str) else given
 
 
+class SignalTable(PluginTable):
+    sweep: Sweep = {}
+
+
 class StrategyTable(PluginTable):
+    sweep: Sweep = {}
     signals: list[str] | None = None
     baselines: list[BaselineTable] | None = None
 
@@ -170,10 +201,11 @@ class Config(Section):
     seed: int = 0
     plugins: list[ConfigPath] = []
     data: DataConfig
+    text: TextConfig = TextConfig()
     split: SplitConfig = SplitConfig()
     market: MarketConfig = MarketConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
-    signals: dict[Name, PluginTable] = {}
+    signals: dict[Name, SignalTable] = {}
     strategies: dict[Name, StrategyTable] = {}
 
     @model_validator(mode="after")

@@ -1,14 +1,33 @@
 """From a config's names to checked classes and parameters, before any work starts."""
 
+from collections import Counter
 from pathlib import Path
 
-from foretest.config import BaselineTable, Config, StrategyTable
+from pydantic import ValidationError
+
+from foretest.config import BaselineTable, Config, SplitConfig, StrategyTable, explain
 from foretest.errors import InputError, blame, suggest
+from foretest.forecast.history import NO_NEWS
 from foretest.forecast.outcome import Outcome
 from foretest.forecast.walk_forward import SignalPlan
 from foretest.parameters import check_parameters
 from foretest.registry import Registry
+from foretest.sweeps import Point, expand
 from foretest.trading.contest import Entry, StrategyPlan
+
+
+def _refuse_twins(names: list[str], key: str) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{key}: '{twice[0]}' is the name of two of them. Rename one.")
+
+
+def plan_splits(config: Config) -> list[tuple[Point, SplitConfig]]:
+    fixed = config.split.model_dump(exclude_none=True, exclude={"sweep"})
+    try:
+        points = expand("", config.split.sweep, fixed, "split")
+        return [(point, SplitConfig.model_validate({**fixed, **point.settings})) for point in points]
+    except ValidationError as error:
+        raise InputError(explain(error, "split", "sweep")) from None
 
 
 def plan_signals(config: Config, registry: Registry, folder: Path) -> list[SignalPlan]:
@@ -16,31 +35,44 @@ def plan_signals(config: Config, registry: Registry, folder: Path) -> list[Signa
     for name, table in config.signals.items():
         key = f"signals.{name}"
         cls = registry.signals.find(table.use or name, key)
-        parameters = check_parameters(cls, table.parameters, key, folder)
-        with blame(key):
-            outcome = cls(**parameters).outcome
-            if not isinstance(outcome, Outcome):
-                raise InputError(f"{cls.__name__}.outcome must be a foretest.Outcome. Rename that attribute.")
-        plans.append(SignalPlan(name, table.use or name, cls, parameters, outcome))
+        for point in expand(name, table.sweep, table.parameters, key):
+            parameters = check_parameters(cls, {**table.parameters, **point.settings}, key, folder)
+            with blame(key):
+                signal = cls(**parameters)
+                if not isinstance(signal.outcome, Outcome):
+                    raise InputError(f"{cls.__name__}.outcome must be a foretest.Outcome. Rename that attribute.")
+                uses_news = getattr(signal, "uses_news", False)
+                if uses_news and not config.data.has_news:
+                    raise InputError(NO_NEWS)
+            plans.append(SignalPlan(point, table.use or name, cls, parameters, signal.outcome, uses_news))
+    _refuse_twins([plan.name for plan in plans], "signals")
     return plans
 
 
 def _traded_signals(table: StrategyTable, signals: list[SignalPlan], key: str) -> list[str]:
-    tradable = {plan.name: plan.outcome.tradable for plan in signals}
+    """A table's name stands for every point of its sweep."""
     for name in table.signals or ():
-        if name not in tradable:
-            raise InputError(f"{key}.signals: there is no [signals.{name}]. {suggest(name, tradable)}")
-        if not tradable[name]:
+        meant = [plan for plan in signals if name in (plan.name, plan.point.table)]
+        if not meant:
+            known = {plan.point.table for plan in signals}
+            raise InputError(f"{key}.signals: there is no [signals.{name}]. {suggest(name, known)}")
+        if not any(plan.outcome.tradable for plan in meant):
             raise InputError(f"{key}.signals: '{name}' has lag 0. It explains its own day, so it cannot trade.")
-    return [name for name in tradable if tradable[name] and (table.signals is None or name in table.signals)]
+    return [
+        plan.name
+        for plan in signals
+        if plan.outcome.tradable and (table.signals is None or {plan.name, plan.point.table} & set(table.signals))
+    ]
 
 
 def _plan_strategy(
-    name: str, config: Config, registry: Registry, folder: Path, signals: list[SignalPlan]
+    point: Point, config: Config, registry: Registry, folder: Path, signals: list[SignalPlan]
 ) -> StrategyPlan:
+    name = point.table
     table, key = config.strategies[name], f"strategies.{name}"
     cls = registry.strategies.find(table.use or name, key)
-    host = Entry(table.use or name, table.use or name, cls, check_parameters(cls, table.parameters, key, folder))
+    own = check_parameters(cls, {**table.parameters, **point.settings}, key, folder)
+    host = Entry(table.use or name, table.use or name, cls, own)
     traded = _traded_signals(table, signals, key) if cls.uses_signals else []
     with blame(key):
         cls.check(host.p, traded, config.market.cash)
@@ -66,10 +98,15 @@ def _plan_strategy(
     names = [*(traded if cls.uses_signals else [host.name]), *(entry.name for entry in baselines)]
     if not names:
         raise InputError(f"{key} has no signal or baseline to trade.")
-    if twice := [each for each in names if names.count(each) > 1]:
-        raise InputError(f"{key}: '{twice[0]}' names two of its signals and baselines. Rename one.")
-    return StrategyPlan(name, host, traded, baselines, baselines_named=table.baselines is not None)
+    _refuse_twins(names, f"{key}'s signals and baselines")
+    return StrategyPlan(point, host, traded, baselines, baselines_named=table.baselines is not None)
 
 
 def plan_strategies(config: Config, registry: Registry, folder: Path, signals: list[SignalPlan]) -> list[StrategyPlan]:
-    return [_plan_strategy(name, config, registry, folder, signals) for name in config.strategies]
+    plans = [
+        _plan_strategy(point, config, registry, folder, signals)
+        for name, table in config.strategies.items()
+        for point in expand(name, table.sweep, table.parameters, f"strategies.{name}")
+    ]
+    _refuse_twins([plan.name for plan in plans], "strategies")
+    return plans

@@ -11,15 +11,18 @@ from foretest.config import ConfigSource, load_config
 from foretest.data.dataset import load_dataset
 from foretest.errors import InputError
 from foretest.forecast.split import make_split
-from foretest.forecast.walk_forward import score_signals
-from foretest.plan import plan_signals, plan_strategies
+from foretest.forecast.walk_forward import Forecaster, read_score_files
+from foretest.plan import plan_signals, plan_splits, plan_strategies
 from foretest.registry import open_registry
 from foretest.report.folder import check_destination
 from foretest.report.gather import gather
 from foretest.report.record import make_record, resolved_config
 from foretest.report.results import Results
+from foretest.report.rounds import Round, sweep_table
+from foretest.text.corpus import Corpus
 from foretest.trading.contest import Contest
 from foretest.trading.rules import Rules
+from foretest.workers import Workers
 
 
 def run(
@@ -51,22 +54,36 @@ def run(
     with open_registry(settings.plugins) as registry:
         signals = plan_signals(settings, registry, folder)
         strategies = plan_strategies(settings, registry, folder, signals)
+        split_plans = plan_splits(settings)
         with stage("load"):
-            dataset = load_dataset(settings)
-            split = make_split(settings.split, dataset.market.dates)
-            dataset.require_test_days(split.last_training_day)
+            dataset = load_dataset(settings, with_news=any(plan.uses_news is not False for plan in signals))
+            splits = [make_split(each, dataset.market.dates) for _, each in split_plans]
+            dataset.require_test_days(min(split.last_training_day for split in splits))
+            score_files = read_score_files(signals)
         with stage("trading"):  # before the models, so that dates outside the rules are refused at once
-            rules = Rules.from_config(settings.market) if strategies else None
-            contest = rules and Contest(dataset, rules, settings.market.cash, split.last_training_day, settings.seed)
+            rules, cash = Rules.from_config(settings.market), settings.market.cash
+            contests = [
+                Contest(dataset, rules, cash, split.last_training_day, settings.seed) if strategies else None
+                for split in splits
+            ]
         with stage("signals"):
-            scores, hashes = score_signals(signals, dataset.market, split, settings.seed, jobs)
-        with stage("trading"):
-            runs = [each for plan in strategies for each in contest.run(plan, scores)] if contest else []
+            workers = Workers(jobs)
+            corpus = Corpus(dataset.news, settings.text, workers) if dataset.news else None
+            forecaster = Forecaster(dataset.market, corpus, score_files, settings.seed, workers)
+        rounds = []
+        for (point, _), split, contest in zip(split_plans, splits, contests, strict=True):
+            with stage("signals"):
+                scores = forecaster.score(signals, split)
+            with stage("trading"):
+                runs = [each for plan in strategies for each in contest.run(plan, scores)] if contest else []
+            rounds.append(Round.named(point, split, scores, runs))
     with stage("evaluation"):
         resolved = resolved_config(settings, signals, strategies)
-        record = {**make_record(resolved, dataset, split, hashes, registry.distributions), "timings": timings}
+        hashes = {f"signals.{name}": table.sha256 for name, table in score_files.items()}
+        record = {**make_record(resolved, dataset, rounds, hashes, registry.distributions), "timings": timings}
         title = settings.title or ("Study" if isinstance(config, Mapping) else Path(config).stem)
-        results = gather(title, record, dataset, scores, runs, settings.evaluation.alpha)
+        sweeps = sweep_table([plan.point for plan in signals], [plan.point for plan in strategies], rounds)
+        results = gather(title, record, dataset, rounds, sweeps, settings.evaluation.alpha)
     if out is not None:
         results.save(out)
     return results

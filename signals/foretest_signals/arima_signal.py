@@ -13,6 +13,8 @@ from foretest_signals.market_view import FEWEST_ROWS
 class Arima(foretest.Signal):
     """ARIMA on log returns: d by the ADF test, p and q by an information criterion."""
 
+    uses_news = False
+
     def __init__(
         self,
         max_p: NonNegativeInt = 2,
@@ -34,7 +36,7 @@ class Arima(foretest.Signal):
         returns = history.returns.dropna()
         forecasts = pd.Series(np.expm1(self.model.predict(np.log1p(returns.to_numpy()))), returns.index)
         diagnostics = {
-            **dict(zip("pdq", self.model.order_, strict=True)),
+            "order": "({}, {}, {})".format(*self.model.order_),
             "adf_statistic": self.model.adf_statistic_,
             "adf_p": self.model.adf_p_,
         }

@@ -6,9 +6,17 @@ Every run imports this, so the signals import their model libraries only when th
 import foretest
 from foretest_signals.arima_signal import Arima
 from foretest_signals.file_signal import ScoreFile
-from foretest_signals.svm_signals import SvmMarket, SvmReturn
+from foretest_signals.svm_signals import MultiViewSvm, SvmConcat, SvmMarket, SvmNews, SvmReturn
 
 
 @foretest.hookimpl
 def foretest_signals() -> dict[str, type[foretest.Signal | foretest.ExternalSignal]]:
-    return {"arima": Arima, "svm_market": SvmMarket, "svm_return": SvmReturn, "file": ScoreFile}
+    return {
+        "arima": Arima,
+        "svm_market": SvmMarket,
+        "svm_return": SvmReturn,
+        "svm_news": SvmNews,
+        "svm_concat": SvmConcat,
+        "mvl_svm": MultiViewSvm,
+        "file": ScoreFile,
+    }

@@ -1,47 +1,170 @@
-"""Support vector machines on market data, as signals."""
+"""The support vector machines of the multi-view paper, as signals."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from scipy import sparse
 
 import foretest
+from foretest_signals.choices import DEFAULT_KERNELS, GAMMAS, PENALTIES, VOCABULARY_SIZES, KernelName, SplitterName
 from foretest_signals.market_view import FEWEST_ROWS, MARKET_FEATURES, market_view
 
+Item = TypeVar("Item")
+Some = Annotated[
+    Sequence[Item],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+"""One value, or a list to choose from."""
 
-class SvmMarket(foretest.Signal):
-    """An SVM on return, volume, turnover rate and market cap, tuned on forward folds."""
+# Every model skips as many first bars as the longest usual window needs. All then train on the same rows,
+# which makes them comparable and lets them share a view's search.
+_WARM_UP = 6
+_TOP_WORDS = 10
 
-    def __init__(
-        self,
-        features: Annotated[Sequence[str], Field(min_length=1)] = MARKET_FEATURES,
-        market_window: PositiveInt = 1,
-        lag: Literal[0, 1] = 1,
-    ) -> None:
-        self.features, self.market_window = features, market_window
-        self.outcome = foretest.Outcome(lag=lag)
 
-    def _view(self, history: foretest.History) -> pd.DataFrame:
-        return market_view(history, self.features, self.market_window, self.outcome.lag)
+@lru_cache(maxsize=1)
+def _shared_work(symbol: str, trained_until: pd.Timestamp) -> dict[Hashable, Any]:
+    """Entries are keyed by their content. The arguments only say when to let them go."""
+    return {}
+
+
+@dataclass(kw_only=True, eq=False)
+class _Svm(foretest.Signal):
+    lag: Literal[0, 1] = 1
+    kernels: Some[KernelName] = DEFAULT_KERNELS
+    C: Some[PositiveFloat] = PENALTIES
+    gamma: Some[PositiveFloat] = GAMMAS
+    splitter: SplitterName = "forward"
+    folds: Annotated[int, Field(ge=2, le=FEWEST_ROWS - 1)] = 5
+
+    _kernel_for_each_view: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        self.outcome = foretest.Outcome(lag=self.lag)
+        self.uses_news = "words" if isinstance(self, _OnNews) else False
+
+    def _number_views(self, history: foretest.History) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def _inputs(self, history: foretest.History) -> tuple[Any, pd.Index, list[tuple[str, slice]]]:
+        """The views side by side on the rows that have them all, those rows' dates, and each view's columns."""
+        numbers, dates = self._number_views(history), history.bars.index[_WARM_UP:]
+        for view in numbers.values():
+            dates = dates.intersection(view.index)
+        parts = {name: view.loc[dates].to_numpy() for name, view in numbers.items()}
+        if isinstance(self, _OnNews):
+            parts["news"] = self._word_view(history, dates)
+        ends = np.cumsum([0, *(part.shape[1] for part in parts.values())]).tolist()
+        x = sparse.hstack([*map(sparse.csr_array, parts.values())]) if self.uses_news else np.hstack([*parts.values()])
+        return x, dates, list(zip(parts, map(slice, ends, ends[1:]), strict=True))
 
     def fit(self, history: foretest.History) -> None:
-        from foretest_signals.svm import TunedSVC
+        from foretest_signals.splitters import make_splitter
+        from foretest_signals.svm import MultiViewSVC, TunedSVC, View
 
-        view, target = self._view(history).align(history.target, join="inner", axis="index")
-        if len(view) < FEWEST_ROWS:
-            raise foretest.NotEnoughHistory(f"it has {len(view)} complete training rows and needs {FEWEST_ROWS}")
-        self.model = TunedSVC().fit(view.to_numpy(), np.where(target > 0, 1, -1))
+        x, dates, columns = self._inputs(history)
+        known = dates.isin(history.target.index)
+        if known.sum() < FEWEST_ROWS:
+            raise foretest.NotEnoughHistory(f"it has {known.sum()} complete training rows and needs {FEWEST_ROWS}")
+        x, labels = x[known], np.where(history.target[dates[known]] > 0, 1, -1)
+        self._notes = []
+        if self.uses_news and not x[:, columns[-1][1]].nnz:
+            if len(columns) == 1:
+                raise foretest.NotEnoughHistory("it has no news in the training period")
+            self._notes.append("with no news in the training period, it used market data alone")
+        if np.ptp(labels) == 0:
+            self._notes.append("every training day went the same way, so it always calls that way")
+        self._names = [name for name, _ in columns]
+        self.model = (MultiViewSVC if self._kernel_for_each_view else TunedSVC)(
+            [View(place, "words" if name == "news" else "numbers") for name, place in columns],
+            kernels=self.kernels,
+            C=self.C,
+            gamma=self.gamma,
+            words=getattr(self, "words", VOCABULARY_SIZES),
+            cv=make_splitter(self.splitter, self.folds),
+            memory=_shared_work(history.symbol, history.bars.index[-1]),
+        ).fit(x, labels)
+
+    def _diagnostics(self) -> dict[str, Any]:
+        model = self.model
+        facts = {**model.best_params_, "cv_accuracy": model.best_score_}
+        if self._kernel_for_each_view:
+            for name, weight, chosen in zip(self._names, model.weights_, model.view_params_, strict=True):
+                facts |= {f"{name}_{key}": value for key, value in {"weight": weight, **chosen}.items()}
+        if isinstance(self, _OnNews) and (selected := model.encoders_[-1].words):
+            facts["top_words"] = self._vocabulary[selected.columns_[:_TOP_WORDS]].tolist()
+        return facts
 
     def predict(self, history: foretest.History) -> foretest.Forecast:
-        view = self._view(history)
-        scores = pd.Series(self.model.decision_function(view.to_numpy()), view.index)
-        return foretest.Forecast(scores, diagnostics=self.model.best_params_)
+        x, dates, _ = self._inputs(history)
+        scores = pd.Series(self.model.decision_function(x), dates)
+        return foretest.Forecast(scores, diagnostics=self._diagnostics(), notes=self._notes)
 
 
-class SvmReturn(SvmMarket):
-    """An SVM on the return alone, tuned on forward folds."""
+@dataclass(kw_only=True, eq=False)
+class _OnNews(_Svm):
+    news_window: PositiveInt = 1
+    words: Some[PositiveInt] = VOCABULARY_SIZES
 
-    def __init__(self, market_window: PositiveInt = 1, lag: Literal[0, 1] = 1) -> None:
-        super().__init__(("return",), market_window, lag)
+    def _word_view(self, history: foretest.History, dates: pd.Index) -> sparse.csr_array:
+        counts = history.word_counts(self.news_window)
+        if not hasattr(self, "model"):
+            self._vocabulary = counts.words
+        matrix = counts.matrix[counts.dates.get_indexer(dates)]
+        matrix.resize(len(dates), len(self._vocabulary))  # without the words first used after training
+        return matrix
+
+
+@dataclass(kw_only=True, eq=False)
+class SvmReturn(_Svm):
+    """An SVM on the return alone."""
+
+    market_window: PositiveInt = 1
+
+    def _number_views(self, history: foretest.History) -> dict[str, pd.DataFrame]:
+        return {"market": market_view(history, ("return",), self.market_window, self.lag)}
+
+
+@dataclass(kw_only=True, eq=False)
+class SvmMarket(_Svm):
+    """An SVM on return, volume, turnover rate and market cap."""
+
+    features: Some[str] = MARKET_FEATURES
+    market_window: PositiveInt = 1
+
+    def _number_views(self, history: foretest.History) -> dict[str, pd.DataFrame]:
+        return {"market": market_view(history, self.features, self.market_window, self.lag)}
+
+
+@dataclass(kw_only=True, eq=False)
+class SvmNews(_OnNews):
+    """An SVM on the words of the news."""
+
+
+@dataclass(kw_only=True, eq=False)
+class SvmConcat(SvmMarket, _OnNews):
+    """An SVM on market data and words, side by side under one kernel."""
+
+
+@dataclass(kw_only=True, eq=False)
+class MultiViewSvm(SvmMarket, _OnNews):
+    """An SVM on a learned mix of kernels: one for market data, one for words, and one for each extra view."""
+
+    extra_views: dict[str, Some[str]] | None = None
+
+    _kernel_for_each_view: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if {"market", "news"} & set(self.extra_views or ()):
+            raise foretest.InputError("extra_views: 'market' and 'news' are the names of the built-in views.")
+
+    def _number_views(self, history: foretest.History) -> dict[str, pd.DataFrame]:
+        views = {"market": self.features, **(self.extra_views or {})}
+        return {name: market_view(history, each, self.market_window, self.lag) for name, each in views.items()}

@@ -9,10 +9,13 @@ from pydantic import ValidationError
 
 from foretest.config import Config, DataConfig, SyntheticConfig, explain, read_text
 from foretest.data.market import Market
+from foretest.data.names import NameMatcher
+from foretest.data.news import Archive, build_archive
 from foretest.data.prices import PRICE_COLUMNS, build_market, lacks_dividends
 from foretest.data.series import build_benchmark, build_rates
-from foretest.data.synthetic import generate
-from foretest.data.tables import read_table
+from foretest.data.synthetic import calendar_of, generate, symbols_of
+from foretest.data.synthetic_news import generate_articles
+from foretest.data.tables import fingerprint, read_batches, read_table
 from foretest.errors import InputError
 
 
@@ -20,6 +23,7 @@ from foretest.errors import InputError
 class Dataset:
     market: Market
     benchmark: Market | None
+    news: Archive | None
     risk_free: pd.Series
     """The annual rate on each trading day."""
     generated: bool
@@ -64,7 +68,20 @@ def _market_notes(market: Market, wanted: list[str] | None) -> list[str]:
     return notes
 
 
-def load_dataset(config: Config) -> Dataset:
+def _load_news(config: Config, market: Market, hashes: dict[str, str]) -> Archive:
+    data, names = config.data, None
+    if data.news is None:
+        assert data.synthetic is not None
+        frames = generate_articles(data.synthetic, config.seed, calendar_of(data.synthetic), symbols_of(data.synthetic))
+        return build_archive((t for frame in frames for t in read_batches(frame, (), "data.synthetic")), market, None)
+    if data.names is not None:
+        table = read_table(data.names, ("symbol", "name"), "data.names")
+        names, hashes["data.names"] = NameMatcher(table, market.symbols), table.sha256
+    hashes["data.news"] = fingerprint(data.news)
+    return build_archive(read_batches(data.news, ("time",), "data.news"), market, names)
+
+
+def load_dataset(config: Config, with_news: bool) -> Dataset:
     data, wanted = config.data, _wanted_symbols(config.data)
     hashes, notes, benchmark = {}, [], None
     if data.prices is None:
@@ -86,8 +103,9 @@ def load_dataset(config: Config) -> Dataset:
     else:
         table = read_table(rate, ("date", "rate"), "evaluation.risk_free")
         risk_free, hashes["evaluation.risk_free"] = build_rates(table, market.dates), table.sha256
-    notes += _market_notes(market, wanted)
-    return Dataset(market, benchmark, risk_free, data.prices is None, hashes, notes)
+    news = _load_news(config, market, hashes) if with_news and data.has_news else None
+    notes += _market_notes(market, wanted) + (news.notes if news else [])
+    return Dataset(market, benchmark, news, risk_free, data.prices is None, hashes, notes)
 
 
 def load_market(prices: str | Path | pd.DataFrame, **keys: Any) -> Market:
@@ -100,9 +118,21 @@ def load_market(prices: str | Path | pd.DataFrame, **keys: Any) -> Market:
     return build_market(read_table(data.prices, PRICE_COLUMNS, "prices"), data, _wanted_symbols(data))
 
 
-def generate_market(*, seed: int = 0, **keys: Any) -> Market:
-    """A generated market. `keys` are those of [data.synthetic]."""
+def _synthetic(keys: dict[str, Any]) -> SyntheticConfig:
     try:
-        return generate(SyntheticConfig.model_validate(keys), seed)[0]
+        return SyntheticConfig.model_validate(keys)
     except ValidationError as error:
         raise InputError(explain(error)) from None
+
+
+def generate_market(*, seed: int = 0, **keys: Any) -> Market:
+    """A generated market. `keys` are those of [data.synthetic]."""
+    return generate(_synthetic(keys), seed)[0]
+
+
+def generate_news(*, articles: int, seed: int = 0, **keys: Any) -> pd.DataFrame:
+    """The news table of the market that `generate_market` gives for the same arguments."""
+    config = _synthetic({**keys, "articles": articles})
+    if not config.articles:
+        raise InputError("articles: should be 1 or more")
+    return pd.concat(generate_articles(config, seed, calendar_of(config), symbols_of(config)), ignore_index=True)

@@ -6,6 +6,7 @@ import pandas as pd
 from foretest.config import SyntheticConfig
 from foretest.data.limits import limit_prices
 from foretest.data.market import OHLC, Flags, Floats, Market, single_series
+from foretest.data.synthetic_news import tones
 from foretest.seeds import derive_seed
 
 _MARKET_SHARE = 0.3  # of each stock's variance, which makes it the correlation between two stocks
@@ -14,10 +15,14 @@ _TAIL_DEGREES = 5
 _HOLIDAYS = (101, 501, 502, 503, *range(1001, 1008))  # month * 100 + day
 
 
-def _calendar(config: SyntheticConfig) -> pd.DatetimeIndex:
+def calendar_of(config: SyntheticConfig) -> pd.DatetimeIndex:
     days = pd.date_range(config.start, periods=config.days * 2 + 20, unit="us", name="date")
     is_open = (days.day_of_week < 5) & ~np.isin(days.month * 100 + days.day, _HOLIDAYS)
     return days[is_open][: config.days]
+
+
+def symbols_of(config: SyntheticConfig) -> tuple[str, ...]:
+    return tuple(f"GEN{number:0{max(3, len(str(config.stocks)))}}.SH" for number in range(1, config.stocks + 1))
 
 
 def _shocks(rng: np.random.Generator, stocks: int) -> Floats:
@@ -48,8 +53,8 @@ def _within_limits(price: Floats, pre_close: Floats) -> Floats:
 def generate(config: SyntheticConfig, seed: int) -> tuple[Market, Market]:
     """The stocks and their equal-weight index.
 
-    The planted signal carries `signal_strength` of each day's return into the next day's session. It
-    leaves the overnight gap alone, so an order filled at the next open can earn it.
+    The planted signal carries each day's return, and the tone of its news, into the next day's session.
+    It leaves the overnight gap alone, so an order filled at the next open can earn it.
     """
     rng = np.random.default_rng(derive_seed(seed, "market"))
     stocks, strength = config.stocks, config.signal_strength
@@ -62,14 +67,16 @@ def generate(config: SyntheticConfig, seed: int) -> tuple[Market, Market]:
     noise = volatility * np.sqrt(1 - strength**2)
     shares_issued = np.rint(rng.lognormal(np.log(2e9), 0.7, stocks))
     close = np.round(rng.lognormal(np.log(18), 0.6, stocks), 2)
-    last_return, activity = np.zeros(stocks), np.zeros(stocks)
+    news_share = config.news_share if config.articles else 0.0
+    tone = tones(config, seed) if news_share else np.zeros((config.days, 1))
+    planted, activity = np.zeros(stocks), np.zeros(stocks)
     for day, trades in enumerate(trading):
         pays = (rng.random(stocks) < 1 / 250) & config.events
         splits = pays & (rng.random(stocks) < 0.15) & (close > 10) & trades
         shares_issued = shares_issued * np.where(splits, 1.5, 1)
         pre_close = np.round(close * np.where(splits, 1 / 1.5, np.where(pays, 0.98, 1)), 2)
         gap = noise * np.sqrt(_OVERNIGHT_SHARE) * _shocks(rng, stocks)
-        session = noise * np.sqrt(1 - _OVERNIGHT_SHARE) * _shocks(rng, stocks) + strength * last_return
+        session = noise * np.sqrt(1 - _OVERNIGHT_SHARE) * _shocks(rng, stocks) + strength * planted
         bar = {"pre_close": pre_close, "open": _within_limits(pre_close * (1 + gap), pre_close)}
         bar["close"] = _within_limits(bar["open"] * (1 + session), pre_close)
         reach = volatility * rng.exponential(0.3, (2, stocks))
@@ -84,9 +91,9 @@ def generate(config: SyntheticConfig, seed: int) -> tuple[Market, Market]:
         for name, values in bar.items():
             columns[name][day] = np.where(trades, values, np.nan)
         index_returns[day] = today[trades].mean()
-        close, last_return = np.where(trades, bar["close"], close), np.where(trades, today, last_return)
+        known = np.sqrt(1 - news_share) * today + np.sqrt(news_share) * volatility * tone[day]
+        close, planted = np.where(trades, bar["close"], close), np.where(trades, known, planted)
 
-    dates = _calendar(config)
-    symbols = tuple(f"GEN{number:0{max(3, len(str(stocks)))}}.SH" for number in range(1, stocks + 1))
+    dates = calendar_of(config)
     index = single_series("GENINDEX", dates, 1000 * np.cumprod(1 + index_returns))
-    return Market(dates, symbols, columns), index
+    return Market(dates, symbols_of(config), columns), index

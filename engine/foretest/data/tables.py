@@ -2,7 +2,8 @@
 
 import glob
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from foretest.data.market import OPTIONAL_COLUMNS, Flags, Floats
 from foretest.errors import InputError
 
 _SUFFIXES = (".csv", ".parquet")
+_BATCH_ROWS, _BATCH_BYTES = 8_192, 4 << 20
 # Only year-first dates: 01/02/2024 could be either of two days.
 _YEAR_FIRST = r"^(\d{4})(?:[-/.](\d{1,2})[-/.](\d{1,2})|(\d\d)(\d\d))(?:[ T]\d{1,2}:\d\d(?::[\d.]+)?)?$"
 
@@ -36,7 +38,7 @@ class Table:
     name: str
     frame: pd.DataFrame
     parts: tuple[_Part, ...]
-    sha256: str
+    sha256: str = ""
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame
@@ -118,10 +120,24 @@ def _find_files(path: Path) -> list[Path]:
     return sorted(files)
 
 
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, UnicodeDecodeError, OSError) as error:
+        raise InputError(
+            f"{file} cannot be read as Parquet or as comma-separated UTF-8 with the header first: {error}"
+        ) from None
+
+
+def _is_parquet(file: Path) -> bool:
+    return file.suffix.lower() == ".parquet"
+
+
 def _read_file(file: Path) -> pd.DataFrame:
     frame: pd.DataFrame
-    try:
-        if file.suffix.lower() == ".parquet":
+    with _reading(file):
+        if _is_parquet(file):
             frame = pyarrow.parquet.read_table(file).to_pandas(date_as_object=False)
         else:
             # Keys stay text, to keep leading zeros; blank lines stay, to keep row numbers true.
@@ -132,17 +148,30 @@ def _read_file(file: Path) -> pd.DataFrame:
                 parse_options=pyarrow.csv.ParseOptions(ignore_empty_lines=False),
                 convert_options=pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=True),
             ).to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
-    except (pa.ArrowException, UnicodeDecodeError, OSError) as error:
-        raise InputError(
-            f"{file} cannot be read as Parquet or as comma-separated UTF-8 with the header first: {error}"
-        ) from None
     return frame
+
+
+def _stream_file(file: Path) -> Iterator[pd.DataFrame]:
+    """A batch at a time. Every column of a CSV stays text, and may hold line breaks."""
+    with _reading(file):
+        if _is_parquet(file):
+            batches = pyarrow.parquet.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False).iter_batches(
+                _BATCH_ROWS
+            )
+        else:
+            parse = pyarrow.csv.ParseOptions(ignore_empty_lines=False, newlines_in_values=True)
+            read = pyarrow.csv.ReadOptions(block_size=_BATCH_BYTES)
+            types = dict.fromkeys(pyarrow.csv.open_csv(file, read, parse).schema.names, pa.large_string())
+            convert = pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=True, null_values=[""])
+            batches = pyarrow.csv.open_csv(file, read, parse, convert)
+        for batch in batches:
+            yield batch.to_pandas(date_as_object=False)
 
 
 def _with_columns(frame: pd.DataFrame, name: str, required: Sequence[str]) -> pd.DataFrame:
     frame = frame.reset_index(drop=not set(frame.index.names) & (set(required) - set(frame.columns)))
     headers = [str(header).strip() for header in frame.columns]
-    known = {*required, "symbol", *OPTIONAL_COLUMNS}
+    known = {*required, "symbol", "title", "text", *OPTIONAL_COLUMNS}
     frame = frame.set_axis([h.lower() if h.lower() in known else h for h in headers], axis="columns")
     frame = frame.drop(columns="", errors="ignore")  # a saved index, or a comma at the end of each line
     if frame.columns.has_duplicates:
@@ -155,25 +184,59 @@ def _with_columns(frame: pd.DataFrame, name: str, required: Sequence[str]) -> pd
     return frame
 
 
-def read_table(source: Path | pd.DataFrame, required: Sequence[str], key: str) -> Table:
-    """Read a file, a folder, a glob or a DataFrame; `key` names a DataFrame in messages."""
+def fingerprint(source: Path | pd.DataFrame) -> str:
     digest = hashlib.sha256()
     if isinstance(source, pd.DataFrame):
-        name = f"the DataFrame given as {key}"
-        frames = [_with_columns(source, name, required)]
-        digest.update(pd.util.hash_pandas_object(frames[0], index=False).to_numpy().tobytes())
-        parts = [_Part(name, 0, 0)]
+        for start in range(0, len(source), _BATCH_ROWS):
+            digest.update(pd.util.hash_pandas_object(source[start : start + _BATCH_ROWS]).to_numpy().tobytes())
     else:
-        name, frames, parts, start = str(source), [], [], 0
         for file in _find_files(source):
-            frames.append(_with_columns(_read_file(file), str(file), required))
-            parts.append(_Part(str(file), start, 0 if file.suffix.lower() == ".parquet" else 2))
-            start += len(frames[-1])
             with file.open("rb") as stream:
                 hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
+
+
+def _name(source: Path | pd.DataFrame, key: str) -> str:
+    return f"the DataFrame given as {key}" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def _first_row(part: Path | pd.DataFrame) -> int:
+    return 2 if isinstance(part, Path) and not _is_parquet(part) else 0
+
+
+def _parts(source: Path | pd.DataFrame) -> Sequence[Path | pd.DataFrame]:
+    return [source] if isinstance(source, pd.DataFrame) else _find_files(source)
+
+
+def read_table(source: Path | pd.DataFrame, required: Sequence[str], key: str) -> Table:
+    """Read a file, a folder, a glob or a DataFrame; `key` names a DataFrame in messages."""
+    frames, parts, start = [], [], 0
+    for part in _parts(source):
+        frames.append(_with_columns(_read_file(part) if isinstance(part, Path) else part, _name(part, key), required))
+        parts.append(_Part(_name(part, key), start, _first_row(part)))
+        start += len(frames[-1])
     frame = pd.concat([part for part in frames if len(part)] or frames, ignore_index=True)
-    table = Table(name, frame, tuple(parts), digest.hexdigest())
+    table = Table(_name(source, key), frame, tuple(parts), fingerprint(source))
     table = table.keep(frame[list(required)].notna().any(axis="columns").to_numpy())
     if table.frame.empty:
-        raise InputError(f"{name} has no rows.")
+        raise InputError(f"{table.name} has no rows.")
     return table
+
+
+def read_batches(source: Path | pd.DataFrame, required: Sequence[str], key: str) -> Iterator[Table]:
+    """As `read_table`, for a table of text that may not fit in memory."""
+    found = False
+    for part in _parts(source):
+        name, row = _name(part, key), _first_row(part)
+        if isinstance(part, Path):
+            frames = _stream_file(part)
+        else:
+            frames = (part[start : start + _BATCH_ROWS] for start in range(0, len(part), _BATCH_ROWS))
+        for frame in frames:
+            table = Table(name, _with_columns(frame, name, required), (_Part(name, 0, row),))
+            table, row = table.keep(table.frame.notna().any(axis="columns").to_numpy()), row + len(frame)
+            if len(table.frame):
+                found = True
+                yield table
+    if not found:
+        raise InputError(f"{_name(source, key)} has no rows.")

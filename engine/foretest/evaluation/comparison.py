@@ -1,7 +1,7 @@
 """The rank tests of a study: on accuracy, and on each strategy that has an account for every stock."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -26,6 +26,8 @@ class Comparison:
     contrasts: pd.DataFrame
     ranked_last: pd.Series
     """For each signal, the stocks on which it has no value."""
+    split: str = ""
+    """The point of a sweep over splits whose accuracy this ranks."""
 
 
 def _compare(strategy: str, metric: str, rows: pd.DataFrame, alpha: float) -> Comparison | str:
@@ -45,12 +47,19 @@ def _compare(strategy: str, metric: str, rows: pd.DataFrame, alpha: float) -> Co
     return Comparison(strategy, metric, stocks, ranks.mean(), difference, test, contrasts(values), values.isna().sum())
 
 
-def compare(accuracy: pd.DataFrame, metrics: pd.DataFrame, alpha: float) -> tuple[list[Comparison], list[str]]:
-    """The comparisons that can be made, and notes on the rest."""
-    found = [_compare("", "accuracy", accuracy, alpha)] if len(accuracy) else []
+def compare(
+    accuracies: Mapping[str, pd.DataFrame], metrics: pd.DataFrame, alpha: float
+) -> tuple[list[Comparison], list[str]]:
+    """The comparisons that can be made, and notes on the rest. Each split's accuracy is ranked apart."""
+    found = []
+    for split, rows in accuracies.items():
+        if len(rows):
+            made = _compare("", "accuracy", rows, alpha)
+            found.append(replace(made, split=split) if isinstance(made, Comparison) else made)
     for strategy, rows in metrics[metrics["symbol"] != ""].groupby("strategy", sort=False):
         found += [_compare(str(strategy), name, rows, alpha) for name in HIGHER_IS_BETTER if name in metrics]
     notes = list(dict.fromkeys(each for each in found if isinstance(each, str)))
+    accuracy = pd.concat(accuracies.values())
     if unscored := accuracy.loc[accuracy["n"] == 0, "symbol"].nunique():
         notes.append(f"Accuracy is ranked without the {unscored} stocks that some signal never scored.")
     return [each for each in found if isinstance(each, Comparison)], notes

@@ -26,6 +26,6 @@ def align_scores(table: Table, scores: Scores, market: Market) -> None:
         )
     scores.values[day[used] - first_day, stock[used]] = values[used]
     scores.values[~scores.outcome.period_ends(scores.dates)] = np.nan
-    scores.notes.append(f"{scores.name}: its scores were made elsewhere, and were not checked for look-ahead.")
+    scores.notes.append("its scores were made elsewhere, and were not checked for look-ahead.")
     if ignored := np.count_nonzero(~has_bar):
-        scores.notes.append(f"{scores.name}: {ignored:,} scores for days or stocks without a bar were ignored.")
+        scores.notes.append(f"{ignored:,} scores for days or stocks without a bar were ignored.")

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from foretest.errors import PluginError
+from foretest.errors import InputError, PluginError
 from foretest.forecast.outcome import Outcome
+from foretest.text.stock_news import StockNews, Tokens, WordCounts
+
+NO_NEWS = "it reads news, and there is none. Set data.news or, on a generated market, data.synthetic.articles."
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,7 @@ class History:
     """For whatever is random; it differs by stock and refit."""
     outcome: Outcome | None = field(default=None, repr=False)
     """What `target` measures. Only the history given to `fit` has one."""
+    _news: StockNews | None = field(default=None, repr=False)
 
     @cached_property
     def returns(self) -> pd.Series:
@@ -32,3 +36,25 @@ class History:
         if self.outcome is None:
             raise PluginError("history.target is the future, so only fit() may read it.")
         return self.outcome.measure(self.bars, self.calendar)["target"].dropna()
+
+    @property
+    def _stock_news(self) -> StockNews:
+        if self._news is None:
+            raise InputError(NO_NEWS)
+        return self._news
+
+    @cached_property
+    def news(self) -> pd.DataFrame:
+        """Its articles in order of time: `date` (the trading day it counts for), `time`, `title` and `text`."""
+        return self._stock_news.articles.copy()
+
+    @property
+    def tokens(self) -> Tokens:
+        """The words of each row of `news`."""
+        return self._stock_news.tokens
+
+    def word_counts(self, window: int = 1) -> WordCounts:
+        """For each bar, how often each word was used in the news of the last `window` trading days."""
+        if window < 1:
+            raise PluginError(f"word_counts() needs a window of 1 or more, not {window}.")
+        return self._stock_news.word_counts(pd.DatetimeIndex(self.bars.index), window, self.calendar)

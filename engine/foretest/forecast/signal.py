@@ -1,15 +1,17 @@
 """The classes that a signal plugin builds on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from foretest.data.tables import Table
 from foretest.forecast.history import History
 from foretest.forecast.outcome import Outcome
+
+NewsUse = bool | Literal["words"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,8 @@ class Forecast:
     """The forecast outcome itself, a return or a price, by the date it was made."""
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
     """Facts about the fitted model, such as chosen parameters."""
+    notes: Sequence[str] = ()
+    """What the reader of the report must know about this fit. Equal notes are counted over the stocks."""
 
     @classmethod
     def from_prices(
@@ -35,6 +39,9 @@ class Signal(ABC):
     """A model of one stock. A fresh instance is made for each stock and each refit."""
 
     outcome: Outcome = Outcome()
+    uses_news: NewsUse = None
+    """True has a run without news refused before any work, and False spares it loading and segmenting any.
+    "words" is True without the `title` and `text` of `history.news`, which are slow to move."""
 
     def fit(self, history: History) -> None:  # noqa: B027 (optional)
         """Learn from the training period. Raise `NotEnoughHistory` to sit this stock out."""

@@ -2,9 +2,9 @@
 
 import copy
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 from foretest.data.market import Floats
 from foretest.errors import NotEnoughHistory, PluginError, blame
 from foretest.forecast.history import History
+from foretest.forecast.past import Past
 from foretest.forecast.signal import Forecast, Signal
 
 
@@ -22,6 +23,7 @@ class Prediction:
     """One for each of the task's dates; None if the signal sat out, for `reason`."""
     forecasts: Floats | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
     reason: str = ""
 
 
@@ -56,30 +58,37 @@ class Task:
     name: str
     signal: type[Signal]
     parameters: Mapping[str, Any]
-    history: History
-    """Up to the last of `dates`."""
+    seed: int
     trained_until: pd.Timestamp
     dates: pd.DatetimeIndex
 
-    def run(self) -> Prediction:
-        culprit = f"Signal '{self.name}' on {self.history.symbol}, trained until {self.trained_until:%Y-%m-%d}"
-        with blame(culprit), _seeded_globals(self.history.seed):
+    def run(self, past: Past) -> Prediction:
+        culprit = f"Signal '{self.name}' on {past.symbol}, trained until {self.trained_until:%Y-%m-%d}"
+        with blame(culprit), _seeded_globals(self.seed):
             signal = self.signal(**copy.deepcopy(dict(self.parameters)))
+            with_news = signal.uses_news is not False
             if type(signal).fit is not Signal.fit:
-                # A copy, so that the array behind it holds no later row.
-                bars = self.history.bars.loc[: self.trained_until].copy()
-                if bars.empty:
+                training = past.until(self.trained_until, self.seed, with_news, signal.outcome)
+                if training.bars.empty:
                     return Prediction(reason="it has no bar in the training period")
                 try:
-                    signal.fit(replace(self.history, bars=bars, outcome=signal.outcome))
+                    signal.fit(training)
                 except NotEnoughHistory as error:
                     return Prediction(reason=str(error))
-            made = signal.predict(replace(self.history, bars=self.history.bars.copy()))
+            history = past.until(self.dates[-1], self.seed, with_news)
+            made = signal.predict(history)
             forecast = made if isinstance(made, Forecast) else Forecast(made)
             if signal.outcome.price is not None and forecast.values is None:
                 raise PluginError("it forecasts a price, so predict() must return Forecast.from_prices(...).")
             return Prediction(
-                _on_dates(forecast.scores, self.history, self.dates),
-                None if forecast.values is None else _on_dates(forecast.values, self.history, self.dates),
+                _on_dates(forecast.scores, history, self.dates),
+                None if forecast.values is None else _on_dates(forecast.values, history, self.dates),
                 dict(forecast.diagnostics),
+                tuple(forecast.notes),
             )
+
+
+def run_tasks(job: tuple[Past, Sequence[Task]]) -> list[Prediction]:
+    """Tasks on one stock run together, so that its news travels and is counted once for them all."""
+    past, tasks = job
+    return [task.run(past) for task in tasks]

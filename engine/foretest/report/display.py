@@ -10,6 +10,8 @@ from foretest.report.findings import Findings, StrategySummary
 
 GENERATED = "The data is generated, not real. These results say nothing about any real stock."
 
+MOST_ROWS = 1_000  # of a table by stock; the files have them all
+
 _PERCENT, _COUNT = "{:.1%}", "{:,.0f}"
 _COLUMNS = {
     "signal": ("Signal", "{}"),
@@ -42,6 +44,8 @@ class Grid:
     """How many leading columns are names rather than numbers."""
     muted: Collection[str] = ()
     """First cells of the rows that are there for comparison."""
+    shades: list[list[float]] | None = None
+    """For a heat map: each figure's place from the lowest, 0, to the highest, 1."""
 
 
 def cell(value: Any, pattern: str) -> str:
@@ -65,6 +69,15 @@ def accuracy_means(findings: Findings) -> pd.DataFrame:
     return _mean_by_signal(findings.accuracy).assign(n=totals).reset_index()
 
 
+def confusions(findings: Findings) -> dict[str, Grid]:
+    """Each signal's calls against what happened, over all stocks."""
+    totals = findings.accuracy.groupby("signal", sort=False)[["tp", "fn", "fp", "tn"]].sum().map(_COUNT.format)
+    return {
+        str(signal): Grid(["", "Called up", "Called down"], [["Rose", tp, fn], ["Did not", fp, tn]])
+        for signal, tp, fn, fp, tn in totals.itertuples()
+    }
+
+
 def strategy_rows(findings: Findings, strategy: StrategySummary) -> pd.DataFrame:
     return findings.metrics[findings.metrics["strategy"] == strategy.name]
 
@@ -83,8 +96,12 @@ def strategy_caption(strategy: StrategySummary) -> str:
 
 def period_line(findings: Findings) -> str:
     data, every = findings.record["data"], findings.record["config"]["split"]["refit_every"]
+    stocks = f"{data['stocks']:,} stock{'s' * (data['stocks'] != 1)}"
+    if "splits" in data:
+        tested = "; ".join(f"{name} from {each['test_start']}" for name, each in data["splits"].items())
+        return f"{stocks}, {data['first_day']} to {data['last_day']}. Test periods: {tested}."
     return (
-        f"{data['stocks']:,} stock{'s' * (data['stocks'] != 1)}. Trained on {data['training_days']:,} days from "
+        f"{stocks}. Trained on {data['training_days']:,} days from "
         f"{data['first_day']}; tested on {data['test_days']:,} days, {data['test_start']} to {data['last_day']}"
         + (f", refitting every {every}." if every else ".")
     )

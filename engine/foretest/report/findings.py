@@ -19,6 +19,7 @@ class Tables:
     metrics: pd.DataFrame
     ranks: pd.DataFrame
     contrasts: pd.DataFrame
+    sweeps: pd.DataFrame
     diagnostics: pd.DataFrame
     predictions: pd.DataFrame
     equity: pd.DataFrame

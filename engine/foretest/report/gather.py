@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foretest.data.dataset import Dataset
+from foretest.errors import some
 from foretest.evaluation.accuracy import accuracy_table
 from foretest.evaluation.comparison import compare, contrasts_table, ranks_table
 from foretest.evaluation.metrics import METRIC_COLUMNS, account_metrics
@@ -15,6 +16,7 @@ from foretest.forecast.scores import Scores
 from foretest.report.findings import StrategySummary, stack
 from foretest.report.record import plain
 from foretest.report.results import Results
+from foretest.report.rounds import Round
 from foretest.trading.book import BELOW_ONE_LOT
 from foretest.trading.contest import Run
 
@@ -59,6 +61,15 @@ def _summary(runs: Sequence[Run]) -> StrategySummary:
     )
 
 
+def _signal_notes(all_scores: Sequence[Scores]) -> list[str]:
+    """Each once, after the signals that it is about."""
+    signals: dict[str, list[str]] = {}
+    for scores in all_scores:
+        for note in scores.notes:
+            signals.setdefault(note, []).append(scores.name)
+    return [f"{some(names)}: {note}" for note, names in signals.items()]
+
+
 def _too_dear(runs: Sequence[Run]) -> list[str]:
     symbols = set()
     for statement in (run.statement for run in runs):
@@ -66,9 +77,8 @@ def _too_dear(runs: Sequence[Run]) -> list[str]:
         symbols |= {statement.symbols[stock] for stock in np.unique(refused)}
     if not symbols:
         return []
-    listed = ", ".join(sorted(symbols)[:8]) + (f" and {len(symbols) - 8} more" if len(symbols) > 8 else "")
     return [
-        f"{runs[0].strategy}: on some days one lot of {listed} cost more than its share of the account, "
+        f"{runs[0].strategy}: on some days one lot of {some(sorted(symbols))} cost more than its share of the account, "
         "so it was not bought. More market.cash would let it in."
     ]
 
@@ -77,19 +87,21 @@ def gather(
     title: str,
     record: dict[str, Any],
     dataset: Dataset,
-    all_scores: Sequence[Scores],
-    runs: Sequence[Run],
+    rounds: Sequence[Round],
+    sweeps: pd.DataFrame,
     alpha: float,
 ) -> Results:
-    accuracy, metrics = accuracy_table(all_scores, dataset.market), _metrics(runs, dataset)
-    comparisons, rank_notes = compare(accuracy, metrics, alpha)
+    all_scores, runs = [s for each in rounds for s in each.scores], [run for each in rounds for run in each.runs]
+    accuracies = {each.point.suffix: accuracy_table(each.scores, dataset.market) for each in rounds}
+    accuracy, metrics = pd.concat(accuracies.values(), ignore_index=True), _metrics(runs, dataset)
+    comparisons, rank_notes = compare(accuracies, metrics, alpha)
     by_strategy: dict[str, list[Run]] = {}
     for run in runs:
         by_strategy.setdefault(run.strategy, []).append(run)
 
-    notes = [*dataset.notes, *(note for scores in all_scores for note in scores.notes)]
+    notes = [*dataset.notes, *_signal_notes(all_scores)]
     if untraded := [scores.name for scores in all_scores if not scores.outcome.tradable]:
-        notes.append(f"Scored but not traded, as lag 0 explains a day already over: {', '.join(untraded)}.")
+        notes.append(f"Scored but not traded, as lag 0 explains a day already over: {some(untraded)}.")
     notes += [note for group in by_strategy.values() for note in _too_dear(group)]
     if idle := int((metrics["fills"] == 0).sum()):
         notes.append(f"{idle} of the accounts never traded. They have no Sharpe ratio, and rank last on it.")
@@ -100,6 +112,7 @@ def gather(
         metrics=metrics,
         ranks=ranks_table(comparisons),
         contrasts=contrasts_table(comparisons),
+        sweeps=sweeps,
         diagnostics=_diagnostics(all_scores),
         predictions=stack(
             [({"signal": scores.name}, scores.table()) for scores in all_scores],

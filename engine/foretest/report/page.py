@@ -11,8 +11,8 @@ from foretest.evaluation.comparison import Comparison
 from foretest.report import display, figures
 from foretest.report.display import Grid
 from foretest.report.findings import Findings
-
-_MOST_ROWS = 1_000  # of a table by stock; the files have them all
+from foretest.report.heat_maps import sweep_grids
+from foretest.report.models import model_grids
 
 
 def _contrast_grid(comparison: Comparison) -> Grid:
@@ -24,25 +24,7 @@ def _contrast_grid(comparison: Comparison) -> Grid:
 
 
 def _by_stock(table: pd.DataFrame) -> Grid | None:
-    return display.grid(table) if len(table) <= _MOST_ROWS else None
-
-
-def _short(value: str) -> str:
-    try:
-        return f"{float(value):.4g}"
-    except ValueError:
-        return value
-
-
-def _model_grids(diagnostics: pd.DataFrame) -> dict[str, Grid]:
-    """Each signal's latest fit on each stock."""
-    grids = {}
-    for signal, rows in diagnostics.groupby("signal", sort=False):
-        latest = rows[rows["trained_until"] == rows.groupby("symbol")["trained_until"].transform("max")]
-        wide = latest.pivot(index="symbol", columns="name", values="value")[latest["name"].unique()]
-        cells = wide.head(_MOST_ROWS).fillna("").map(_short).reset_index().to_numpy().tolist()
-        grids[str(signal)] = Grid(["Stock", *wide.columns], cells, labels=1 + wide.shape[1])
-    return grids
+    return display.grid(table) if len(table) <= display.MOST_ROWS else None
 
 
 def render_page(findings: Findings) -> str:
@@ -54,7 +36,7 @@ def render_page(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
-    styles = figures.line_styles(findings.record["config"]["signals"], baselines)
+    styles = figures.line_styles(findings.accuracy["signal"].unique(), baselines)
     shown = {key: findings.record[key] for key in ("config", "data_hashes", "versions")}
     plotly = files("plotly") / "package_data" / "plotly.min.js"
     return environment.get_template("report.html").render(
@@ -66,7 +48,8 @@ def render_page(findings: Findings) -> str:
         styles=styles,
         by_stock=_by_stock,
         contrast_grid=_contrast_grid,
-        models=_model_grids(findings.diagnostics),
+        models=model_grids(findings.diagnostics),
+        sweeps=sweep_grids(findings),
         charts=[figures.equity_figure(strategy, styles) for strategy in findings.strategies],
         plotly=Markup(plotly.read_text(encoding="utf-8") if findings.strategies else ""),
     )

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 
 from foretest.config import Config
 from foretest.data.dataset import Dataset
-from foretest.forecast.split import Split
 from foretest.forecast.walk_forward import SignalPlan
+from foretest.report.rounds import Round
 from foretest.trading.contest import StrategyPlan
 
 FORMAT_VERSION = 1
 _PACKAGES = (
     *("foretest", "backtrader", "empyrical-reloaded", "numba", "numpy", "pandas", "pluggy", "pyarrow"),
-    *("scikit-learn", "scipy", "statsmodels"),
+    *("jieba", "rjieba", "scikit-learn", "scipy", "statsmodels", "stopwords-zh"),
 )
 
 
@@ -52,11 +52,19 @@ def resolved_config(config: Config, signals: Sequence[SignalPlan], strategies: S
 def make_record(
     config: Mapping[str, Any],
     dataset: Dataset,
-    split: Split,
+    rounds: Sequence[Round],
     hashes: Mapping[str, str],
     plugins: Iterable[str],
 ) -> dict[str, Any]:
     days = dataset.market.dates.strftime("%Y-%m-%d")
+    periods = {
+        each.point.suffix: {
+            "test_start": days[each.split.last_training_day + 1],
+            "training_days": each.split.last_training_day + 1,
+            "test_days": each.split.last_day - each.split.last_training_day,
+        }
+        for each in rounds
+    }
     return {
         "format_version": FORMAT_VERSION,
         "created": dt.datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -66,10 +74,8 @@ def make_record(
             "generated": dataset.generated,
             "stocks": len(dataset.market.symbols),
             "first_day": days[0],
-            "test_start": days[split.last_training_day + 1],
             "last_day": days[-1],
-            "training_days": split.last_training_day + 1,
-            "test_days": split.last_day - split.last_training_day,
+            **(periods.get("") or {"splits": periods}),
         },
         "data_hashes": {**dataset.hashes, **hashes},
         "versions": {

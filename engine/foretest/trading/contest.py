@@ -14,6 +14,7 @@ from foretest.data.market import Floats
 from foretest.errors import blame
 from foretest.forecast.scores import Scores
 from foretest.progress import track
+from foretest.sweeps import Point
 from foretest.trading.backtest import Backtester
 from foretest.trading.rules import Rules
 from foretest.trading.statement import Statement
@@ -34,14 +35,18 @@ class Entry:
 
 @dataclass(frozen=True)
 class StrategyPlan:
-    """A [strategies.NAME] table, checked."""
+    """A [strategies.NAME] table, or one point of its sweep, checked."""
 
-    name: str
+    point: Point
     host: Entry
     signals: list[str]
     baselines: list[Entry]
     baselines_named: bool
     """False if they are the defaults."""
+
+    @property
+    def name(self) -> str:
+        return self.point.name
 
     def contenders(self, accounts: Accounts) -> list[str | Entry]:
         """Signals by name, then the strategies that need none."""

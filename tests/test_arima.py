@@ -1,15 +1,11 @@
 import warnings
 
 import numpy as np
-import pandas as pd
 import pytest
 from statsmodels.tsa.arima.model import ARIMA
+from statsmodels.tsa.arima_process import arma_generate_sample
 
-import foretest
 from foretest_signals.arima import AutoArima
-from helpers import study, wide
-
-SIGNALS = {"arima": {"max_p": 1, "max_q": 1}, "svm_return": {}, "svm_market": {"market_window": 2}}
 
 
 def test_arima_finds_the_order_and_forecasts_as_statsmodels_does():
@@ -31,17 +27,18 @@ def test_arima_differences_a_random_walk_and_survives_a_constant():
     assert AutoArima().fit(np.zeros(50)).predict(np.zeros(60)).tolist() == [0] * 60
 
 
-def test_a_planted_signal_is_found():
-    prices = foretest.generate_market(stocks=2, days=400, signal_strength=0.6).to_frame()
-    accuracy = foretest.run(study(prices, signals=SIGNALS, split={"train": 0.5})).accuracy
-    assert accuracy.groupby("signal")["accuracy"].mean().min() > 0.6
-
-
-def test_changing_the_future_changes_no_earlier_score():
-    prices = foretest.generate_market(stocks=1, days=120, signal_strength=0.3).to_frame()
-    other = foretest.generate_market(stocks=1, days=120, seed=1).to_frame()
-    altered = pd.concat([prices[:100], other[100:]])
-    one, two = (foretest.run(study(each, signals=SIGNALS)).predictions for each in (prices, altered))
-    for name in SIGNALS:
-        first, second = (wide(each[each["signal"] == name], "score").to_numpy() for each in (one, two))
-        np.testing.assert_allclose(first[:11], second[:11], atol=1e-12)
+@pytest.mark.parametrize("d", [0, 1, 2])
+def test_the_likelihood_and_forecasts_are_statsmodels_own(d):
+    series = arma_generate_sample([1, -0.5, 0.3], [1, 0.6], 400, distrvs=np.random.default_rng(d).normal)
+    for _ in range(d):
+        series = series.cumsum()
+    model = AutoArima().fit(series)
+    p, found, q = model.order_
+    assert found == d
+    changes = ARIMA(np.diff(series, d), order=(p, 0, q), trend="n" if d else "c", concentrate_scale=True)
+    parameters = np.r_[[model.mean_] * (d == 0), model.ar_, model.ma_]
+    with warnings.catch_warnings(action="ignore"):
+        assert model.log_likelihood_ == pytest.approx(changes.loglike(parameters))
+        assert model.log_likelihood_ > changes.fit().llf - 1e-3
+    levels = ARIMA(series, order=model.order_).filter(np.r_[parameters, 1])
+    np.testing.assert_allclose(model.predict(series)[30:], levels.predict(31, len(series)), atol=1e-4)

@@ -1,0 +1,127 @@
+"""From a news table to each stock's articles, by the trading day they count for."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foretest.data.market import Market
+from foretest.data.names import NameMatcher
+from foretest.data.spool import TextSpool
+from foretest.data.tables import Table
+from foretest.data.times import news_days, publication_times
+from foretest.errors import InputError
+
+_REPEAT_WITHIN = np.timedelta64(30, "D")  # after longer, the same headline is likely a new event
+_LEFT_OUT = {
+    "empty": "had no text",
+    "outside": "fell outside the period",
+    "unmatched": "were about none of the stocks",
+    "repeated": "were repeats",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """Each distinct article is stored once, however many stocks it is about."""
+
+    titles: TextSpool
+    texts: TextSpool
+    links: pd.DataFrame
+    """`stock`, `day`, `time` and `article`, in order of stock and time."""
+    notes: list[str]
+
+    def links_of(self, stock: int) -> pd.DataFrame:
+        first, last = self.links["stock"].to_numpy().searchsorted([stock, stock + 1])
+        return self.links.iloc[first:last]
+
+
+def _text(table: Table, column: str) -> pa.LargeStringArray:
+    values = table.frame[column].astype("str") if column in table else pd.Series("", table.frame.index)
+    trimmed = pc.utf8_trim_whitespace(pa.array(values, pa.large_string())).fill_null("")
+    return trimmed.combine_chunks() if isinstance(trimmed, pa.ChunkedArray) else trimmed
+
+
+def whole_texts(titles: pa.LargeStringArray, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+    return pc.binary_join_element_wise(titles, texts, pa.scalar("\n", pa.large_string()))
+
+
+class _Intake:
+    """Takes the table a batch at a time, keeping in memory only a few numbers for each article."""
+
+    def __init__(self, market: Market, names: NameMatcher | None) -> None:
+        self.market, self.names = market, names
+        self.titles, self.texts = TextSpool(), TextSpool()
+        self.links: list[pd.DataFrame] = []
+        self.tally: Counter[str] = Counter()
+        self.example_symbol = ""
+        self._numbers: dict[int, int] = {}
+
+    def _stocks(self, table: Table, whole: pa.Array, usable: np.ndarray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Pairs of a row and a stock that it is about."""
+        if "symbol" not in table and self.names is None:
+            if len(self.market.symbols) > 1:
+                raise InputError(
+                    f"{table.name} has no symbol column. Add one, or set data.names to match articles by company name."
+                )
+            return np.flatnonzero(usable), np.zeros(usable.sum(), np.intp)
+        symbols = _text(table, "symbol").to_pandas()
+        self.example_symbol = self.example_symbol or symbols.max()
+        given = pd.Index(self.market.symbols).get_indexer(symbols)
+        rows = np.flatnonzero(usable & (given >= 0))
+        if self.names is None:
+            return rows, given[rows]
+        bare = np.flatnonzero(usable & (symbols == ""))
+        places, named = self.names.match(whole.take(bare).to_pylist())
+        return np.append(rows, bare[places]), np.append(given[rows], named)
+
+    def add(self, table: Table) -> None:
+        if "title" not in table and "text" not in table:
+            raise InputError(
+                f"{table.name} needs a title or a text column, and has {', '.join(table.frame.columns)[:300]}."
+            )
+        times = publication_times(table)
+        days = news_days(times, self.market.dates)
+        titles, texts = _text(table, "title"), _text(table, "text")
+        whole = whole_texts(titles, texts)
+        empty = np.asarray(pc.binary_length(whole)) == 1
+        usable = ~empty & (days >= 0)
+        rows, stocks = self._stocks(table, whole, usable)
+        kept, place = np.unique(rows, return_inverse=True)
+        self.tally.update(empty=empty.sum(), outside=(~empty & ~usable).sum(), unmatched=usable.sum() - len(kept))
+
+        contents = whole.take(kept).cast(pa.large_binary()).to_pylist()
+        digests = np.frombuffer(b"".join(hashlib.sha256(each).digest()[:8] for each in contents), "<i8")
+        stored = len(self._numbers)
+        articles = np.array([self._numbers.setdefault(each, len(self._numbers)) for each in digests.tolist()], np.intp)
+        numbers, first = np.unique(articles, return_index=True)
+        new = kept[first[numbers >= stored]]
+        self.titles.add_texts(titles.take(new))
+        self.texts.add_texts(texts.take(new))
+        columns = {"day": days[rows], "time": times[rows], "article": articles[place], "digest": digests[place]}
+        self.links.append(pd.DataFrame({"stock": stocks, **columns}))
+
+
+def build_archive(batches: Iterable[Table], market: Market, names: NameMatcher | None) -> Archive:
+    intake = _Intake(market, names)
+    for table in batches:
+        intake.add(table)
+    # The digest breaks ties, so that the order of the file's rows changes nothing.
+    links = pd.concat(intake.links).sort_values(["stock", "time", "digest"], ignore_index=True)
+    repeated = links.groupby(["stock", "article"])["time"].diff() <= _REPEAT_WITHIN
+    links, tally = links[~repeated].drop(columns="digest"), {**intake.tally, "repeated": repeated.sum()}
+    left_out = "; ".join(f"{tally[reason]:,} {words}" for reason, words in _LEFT_OUT.items() if tally[reason])
+    if links.empty:
+        symbols = f"Its symbols look like {intake.example_symbol} and those of the prices like {market.symbols[0]}."
+        raise InputError(
+            f"{table.name} has no article for these stocks from {market.dates[0]:%Y-%m-%d} to "
+            f"{market.dates[-1]:%Y-%m-%d}: {left_out}. {symbols if intake.example_symbol else 'Check data.names.'}"
+        )
+    note = f"News: {len(links):,} articles on {links['stock'].nunique():,} of the {len(market.symbols):,} stocks."
+    return Archive(intake.titles, intake.texts, links, [note + (f" Left out: {left_out}." if left_out else "")])

@@ -1,0 +1,74 @@
+"""Cutting Chinese text into words."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from foretest.config import TextConfig, read_text
+from foretest.errors import InputError
+
+BREAK = " "
+"""The word that stands for punctuation, and for the gap between a title and its text."""
+
+# What jieba takes for Chinese, and ASCII letters and digits. On these alone, jieba and rjieba agree.
+_NOT_WORDS = re.compile("[^\u4e00-\u9fd5a-zA-Z0-9]+")
+_ENTRY = re.compile(r"(\S+)(?:\s+(\d+))?(?:\s+[a-zA-Z]+)?")
+
+Entries = tuple[tuple[str, int | None], ...]
+
+
+def _read_dictionary(path: Path) -> Iterable[tuple[str, int | None]]:
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if entry := _ENTRY.fullmatch(line.strip()):
+            yield entry[1], int(entry[2]) if entry[2] else None
+        elif line.strip():
+            raise InputError(
+                f"{path}, line {number}: expected a word, then optionally its frequency and its part of speech."
+            )
+
+
+@lru_cache(maxsize=1)
+def _load(engine: str, entries: Entries) -> Callable[[str], list[str]]:
+    tokenizer: Any
+    if engine == "rjieba":
+        import rjieba
+
+        tokenizer = rjieba.Jieba()
+    else:
+        import jieba
+
+        jieba.setLogLevel("WARNING")
+        tokenizer = jieba.Tokenizer()
+        # By default it trusts a cache in the shared temp folder, which any user can write.
+        with tempfile.TemporaryDirectory() as tokenizer.tmp_dir:
+            tokenizer.initialize()
+    for word, frequency in entries:
+        tokenizer.add_word(word, frequency, None)
+    cut: Callable[[str], list[str]] = tokenizer.cut if engine == "rjieba" else tokenizer.lcut
+    return cut
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    engine: str
+    entries: Entries
+    """Users' words, each with its frequency if it was given one."""
+
+    @classmethod
+    def from_config(cls, config: TextConfig) -> "Segmenter":
+        return cls(config.segmenter, tuple(entry for path in config.dictionaries for entry in _read_dictionary(path)))
+
+    def cut(self, texts: Iterable[str]) -> Iterable[list[str]]:
+        cut = _load(self.engine, self.entries)
+        return (cut(_NOT_WORDS.sub(BREAK, text)) for text in texts)
+
+
+def stop_words(config: TextConfig) -> frozenset[str]:
+    from stopwords import stopwords
+
+    words = [*stopwords("baidu"), *(word for path in config.stop_words for word in read_text(path).split())]
+    return frozenset({BREAK, *(word.lower() for word in words)})
