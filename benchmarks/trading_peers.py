@@ -25,7 +25,7 @@ Work = Callable[[], Callable[[], Answer]]
 """Calling it is timed. Calling its result, to read the answer, is not."""
 
 
-class _Rebalance(bt.Strategy):
+class Rebalance(bt.Strategy):
     def __init__(self, weights: Floats) -> None:
         self.weights, self.fills = weights, 0
 
@@ -59,7 +59,7 @@ def backtrader_work(market: Market, weights: Floats, cash: float) -> Work:
         cerebro.broker.setcommission(commission=COMMISSION)
         for frame in frames:
             cerebro.adddata(bt.feeds.PandasData(dataname=frame))
-        cerebro.addstrategy(_Rebalance, weights=weights[0])
+        cerebro.addstrategy(Rebalance, weights=weights[0])
         [strategy] = cerebro.run()
         return lambda: Answer(np.array([cerebro.broker.getvalue()]), strategy.fills)
 

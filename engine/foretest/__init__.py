@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from foretest.text.stock_news import Tokens as Tokens
     from foretest.text.stock_news import WordCounts as WordCounts
     from foretest.trading.backtest import Backtester as Backtester
+    from foretest.trading.backtest import Extras as Extras
     from foretest.trading.rules import Rules as Rules
     from foretest.trading.statement import Statement as Statement
     from foretest.trading.strategy import Accounts as Accounts
@@ -51,7 +52,7 @@ else:
         "seeds": ["derive_seed"],
         "study": ["run"],
         "text.stock_news": ["Tokens", "WordCounts"],
-        "trading.backtest": ["Backtester"],
+        "trading.backtest": ["Backtester", "Extras"],
         "trading.rules": ["Rules"],
         "trading.statement": ["Statement"],
         "trading.strategy": ["Accounts", "PanelStrategy", "Trial"],

@@ -88,6 +88,8 @@ class DataConfig(Section):
     news: Source | None = None
     names: Source | None = None
     benchmark: Source | None = None
+    membership: Source | None = None
+    dividends: Source | None = None
     symbols: Annotated[list[str] | Path | None, BeforeValidator(_locate_if_text)] = None
     adjustment: Literal["adjusted", "raw"] | None = None
     start: Day | None = None
@@ -99,6 +101,8 @@ class DataConfig(Section):
             raise ValueError("set `prices`, or add a [data.synthetic] table to generate a market")
         if self.start and self.end and self.start > self.end:
             raise ValueError(f"start {self.start} is after end {self.end}")
+        if self.dividends is not None and self.adjustment == "adjusted":
+            raise ValueError("`dividends` is for prices as traded; adjusted prices would count each one twice")
         return self
 
     @property
@@ -148,11 +152,17 @@ class MarketConfig(Section):
     cash: float = Field(default=1_000_000.0, gt=0, le=1e13)
     commission: float = Field(default=0.0003, ge=0, le=0.02)
     min_commission: float = Field(default=5.0, ge=0)
+    slippage: float = Field(default=0.0, ge=0, le=0.1)
+    max_volume_share: float | None = Field(default=None, gt=0, le=1)
+    min_trade: float = Field(default=0.0, ge=0)
+    rebalance_every: int = Field(default=1, ge=1)
+    delisting_recovery: float = Field(default=1.0, ge=0, le=1)
 
 
 class EvaluationConfig(Section):
     risk_free: float | Source = 0.0
     alpha: float = Field(default=0.05, gt=0, lt=1)
+    other_rules: bool = True
 
     @field_validator("risk_free")
     @classmethod
@@ -173,7 +183,9 @@ class PluginTable(Section):
         return dict(self.model_extra or {})
 
 
-class BaselineTable(PluginTable):
+class PartTable(PluginTable):
+    """A baseline, sizer or analyzer: a table, or just its `use`."""
+
     use: str
     name: str | None = None
 
@@ -188,9 +200,12 @@ class SignalTable(PluginTable):
 
 
 class StrategyTable(PluginTable):
+    sizer: PartTable | None = None
+    analyzers: list[PartTable] = []
+    per_stock: bool = False
     sweep: Sweep = {}
     signals: list[str] | None = None
-    baselines: list[BaselineTable] | None = None
+    baselines: list[PartTable] | None = None
 
 
 Name = Annotated[str, Field(min_length=1)]

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    import backtrader as bt
+
     from foretest.forecast.signal import ExternalSignal, Signal
-    from foretest.trading.strategy import PanelStrategy
 
 PROJECT = "foretest"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -22,5 +23,5 @@ def foretest_signals() -> Mapping[str, type[Signal | ExternalSignal]] | None:
 
 
 @hookspec
-def foretest_strategies() -> Mapping[str, type[PanelStrategy]] | None:
+def foretest_strategies() -> Mapping[str, type[bt.Strategy]] | None:
     """Return strategy classes by the name that a config's `use` gives them."""

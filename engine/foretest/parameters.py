@@ -1,17 +1,18 @@
 """The parameters that a plugin class takes, and checking a config table against them."""
 
 import inspect
+import pkgutil
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from backtrader.metabase import MetaParams
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from foretest.config import ConfigPath, explain
 from foretest.errors import InputError, suggest
-from foretest.trading.strategy import PanelStrategy
 
 REQUIRED = inspect.Parameter.empty
 _PATHS: dict[Any, Any] = {Path: ConfigPath, Path | None: ConfigPath | None}
@@ -23,9 +24,19 @@ class Parameter:
     default: Any
 
 
+def import_class(path: str, key: str) -> type[Any]:
+    try:
+        found = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{key}: cannot import '{path}': {error}.") from None
+    if not isinstance(found, type):
+        raise InputError(f"{key}: '{path}' is not a class.")
+    return found
+
+
 def parameters_of(cls: type[Any]) -> dict[str, Parameter]:
-    """A strategy's backtrader `params`, or the arguments of a signal's constructor."""
-    if issubclass(cls, PanelStrategy):
+    """A backtrader class's `params`, or the arguments of a signal's constructor."""
+    if isinstance(cls, MetaParams):
         types = {k: v for base in reversed(cls.__mro__) for k, v in vars(base).get("param_types", {}).items()}
         return {name: Parameter(types.get(name, Any), default) for name, default in cls.params._getitems()}
     try:
@@ -41,7 +52,7 @@ def parameters_of(cls: type[Any]) -> dict[str, Parameter]:
 
 def _takes_any_keyword(cls: type[Any]) -> bool:
     kinds = (parameter.kind for parameter in inspect.signature(cls).parameters.values())
-    return not issubclass(cls, PanelStrategy) and inspect.Parameter.VAR_KEYWORD in kinds
+    return not isinstance(cls, MetaParams) and inspect.Parameter.VAR_KEYWORD in kinds
 
 
 def check_parameters(cls: type[Any], given: Mapping[str, Any], key: str, folder: Path) -> dict[str, Any]:

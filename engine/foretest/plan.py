@@ -1,19 +1,25 @@
 """From a config's names to checked classes and parameters, before any work starts."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
+import backtrader as bt
 from pydantic import ValidationError
 
-from foretest.config import BaselineTable, Config, SplitConfig, StrategyTable, explain
+from foretest.config import Config, PartTable, SplitConfig, StrategyTable, explain
 from foretest.errors import InputError, blame, suggest
 from foretest.forecast.history import NO_NEWS
 from foretest.forecast.outcome import Outcome
 from foretest.forecast.walk_forward import SignalPlan
-from foretest.parameters import check_parameters
+from foretest.parameters import check_parameters, import_class
 from foretest.registry import Registry
 from foretest.sweeps import Point, expand
+from foretest.trading.backtest import Extras, Part
 from foretest.trading.contest import Entry, StrategyPlan
+from foretest.trading.strategy import PanelStrategy
 
 
 def _refuse_twins(names: list[str], key: str) -> None:
@@ -65,23 +71,46 @@ def _traded_signals(table: StrategyTable, signals: list[SignalPlan], key: str) -
     ]
 
 
-def _plan_strategy(
-    point: Point, config: Config, registry: Registry, folder: Path, signals: list[SignalPlan]
-) -> StrategyPlan:
-    name = point.table
-    table, key = config.strategies[name], f"strategies.{name}"
-    cls = registry.strategies.find(table.use or name, key)
-    own = check_parameters(cls, {**table.parameters, **point.settings}, key, folder)
-    host = Entry(table.use or name, table.use or name, cls, own)
-    traded = _traded_signals(table, signals, key) if cls.uses_signals else []
-    with blame(key):
-        cls.check(host.p, traded, config.market.cash)
+def _part(table: PartTable, built_in: ModuleType, base: type, key: str, folder: Path) -> Part:
+    """One of backtrader's own by name, or any by its import path."""
+    offered = {name: cls for name, cls in vars(built_in).items() if isinstance(cls, type) and issubclass(cls, base)}
+    cls = import_class(table.use, key) if "." in table.use else offered.get(table.use)
+    if cls is None or not issubclass(cls, base):
+        raise InputError(f"{key}: '{table.use}' is no backtrader {base.__name__}. {suggest(table.use, offered)}")
+    check_parameters(cls, table.parameters, f"{key}.{table.use}", folder)
+    given = dict(table.parameters)
+    if isinstance(timeframe := given.get("timeframe"), str):
+        if timeframe not in bt.TimeFrame.Names:
+            raise InputError(f"{key}.{table.use}.timeframe: {suggest(timeframe, bt.TimeFrame.Names[1:])}")
+        given["timeframe"] = bt.TimeFrame.TFrame(timeframe)
+    return cls, given
 
-    has_benchmark = config.data.benchmark is not None or config.data.prices is None
-    offered = {use: offer.cls for use, offer in registry.strategies.offers.items() if offer.cls.is_baseline}
-    applicable = [use for use, each in offered.items() if has_benchmark or not each.holds_benchmark]
-    defaults = [BaselineTable(use=use) for use in applicable if cls.uses_signals]
-    baselines = []
+
+def _host(point: Point, table: StrategyTable, cls: type[Any], has_signals: bool, folder: Path) -> Entry:
+    key, use, is_panel = f"strategies.{point.table}", table.use or point.table, issubclass(cls, PanelStrategy)
+    if is_panel and (table.sizer or table.per_stock):
+        raise InputError(f"{key}: sizer and per_stock are for classic strategies, and {use} sets its own weights.")
+    names = [part.name or part.use for part in table.analyzers]
+    _refuse_twins(names, f"{key}.analyzers")
+    extras = Extras(
+        _part(table.sizer, bt.sizers, bt.Sizer, f"{key}.sizer", folder) if table.sizer else None,
+        {
+            n: _part(part, bt.analyzers, bt.Analyzer, f"{key}.analyzers", folder)
+            for n, part in zip(names, table.analyzers, strict=True)
+        },
+    )
+    parameters = check_parameters(cls, {**table.parameters, **point.settings}, key, folder)
+    return Entry(use, use, cls, parameters, getattr(cls, "uses_signals", has_signals), extras, table.per_stock)
+
+
+def _baselines(
+    table: StrategyTable, host: Entry, registry: Registry, has_benchmark: bool, key: str, folder: Path
+) -> Iterator[Entry]:
+    offered = {
+        use: each.cls for use, each in registry.strategies.offers.items() if getattr(each.cls, "is_baseline", False)
+    }
+    applicable = [use for use, cls in offered.items() if has_benchmark or not getattr(cls, "holds_benchmark", False)]
+    defaults = [PartTable(use=use) for use in applicable if host.uses_signals or not host.is_panel]
     for chosen in defaults if table.baselines is None else table.baselines:
         if chosen.use not in offered:
             raise InputError(f"{key}.baselines: unknown baseline '{chosen.use}'. {suggest(chosen.use, offered)}")
@@ -90,12 +119,25 @@ def _plan_strategy(
         if "cash_floor" in chosen.parameters:
             raise InputError(f"{where}: a baseline trades in the table's own accounts; set cash_floor there.")
         parameters.pop("cash_floor", None)
-        baselines.append(Entry(chosen.name or chosen.use, chosen.use, offered[chosen.use], parameters))
+        yield Entry(chosen.name or chosen.use, chosen.use, offered[chosen.use], parameters)
 
+
+def _plan_strategy(
+    point: Point, config: Config, registry: Registry, folder: Path, signals: list[SignalPlan]
+) -> StrategyPlan:
+    table, key = config.strategies[point.table], f"strategies.{point.table}"
+    traded = _traded_signals(table, signals, key)
+    host = _host(point, table, registry.strategies.find(table.use or point.table, key), bool(traded), folder)
+    traded = traded if host.uses_signals else []
+    if host.is_panel:
+        with blame(key):
+            host.cls.check(host.p, traded, config.market.cash)
+    has_benchmark = config.data.benchmark is not None or config.data.prices is None
+    baselines = list(_baselines(table, host, registry, has_benchmark, key, folder))
     for entry in (host, *baselines):
-        if entry.cls.holds_benchmark and not has_benchmark:
+        if entry.holds_benchmark and not has_benchmark:
             raise InputError(f"{key}: {entry.name} needs an index. Set data.benchmark.")
-    names = [*(traded if cls.uses_signals else [host.name]), *(entry.name for entry in baselines)]
+    names = [*(traded if host.uses_signals else [host.name]), *(entry.name for entry in baselines)]
     if not names:
         raise InputError(f"{key} has no signal or baseline to trade.")
     _refuse_twins(names, f"{key}'s signals and baselines")

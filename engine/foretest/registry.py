@@ -1,17 +1,19 @@
 """The signals and strategies that plugins offer to one run."""
 
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+import backtrader as bt
 import pluggy
 
 from foretest import hookspecs, local_plugins
 from foretest.errors import InputError, blame, plugin_traceback, suggest
 from foretest.forecast.signal import ExternalSignal, Signal
-from foretest.trading.strategy import PanelStrategy
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,29 @@ def _collect(hook: pluggy.HookCaller, kind: str, bases: tuple[type, ...]) -> Cat
                 raise InputError(f"{hook.name}() must return a dict of classes by name.")
             for name, cls in classes.items():
                 if not (isinstance(cls, type) and issubclass(cls, bases)):
-                    raise InputError(f"{kind} '{name}' must be a subclass of foretest.{bases[0].__name__}.")
+                    base = f"{bases[0].__module__.partition('.')[0]}.{bases[0].__name__}"
+                    raise InputError(f"{kind} '{name}' must be a subclass of {base}.")
                 if name in offers:
                     raise InputError(f"the {kind} name '{name}' is taken by {offers[name].plugin}. Rename it.")
                 offers[name] = Offer(cls, plugin)
     return Catalogue(kind, offers)
+
+
+class _PlainFile:
+    """A file without hooks offers its backtrader strategies under their class names."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._strategies = {
+            name: cls
+            for name, cls in inspect.getmembers(module, inspect.isclass)
+            if issubclass(cls, bt.Strategy) and cls.__module__ == module.__name__
+        }
+        if not self._strategies:
+            raise InputError(f"Plugin {module.__file__} has no function marked @foretest.hookimpl, and no strategy.")
+
+    @hookspecs.hookimpl
+    def foretest_strategies(self) -> Mapping[str, type[bt.Strategy]]:
+        return self._strategies
 
 
 @contextmanager
@@ -74,13 +94,14 @@ def open_registry(files: Sequence[Path]) -> Iterator[Registry]:
             for path, module in modules.items():
                 manager.register(module, str(path))
                 if not manager.get_hookcallers(module):
-                    raise InputError(f"Plugin {path} has no function marked @foretest.hookimpl.")
+                    manager.unregister(module)
+                    manager.register(_PlainFile(module), str(path))
             manager.check_pending()
         except pluggy.PluginValidationError as error:
             hooks = ", ".join(name for name in vars(hookspecs) if name.startswith("foretest_"))
             raise InputError(f"{error}. The hooks are {hooks}.") from None
         yield Registry(
             _collect(manager.hook.foretest_signals, "signal", (Signal, ExternalSignal)),
-            _collect(manager.hook.foretest_strategies, "strategy", (PanelStrategy,)),
+            _collect(manager.hook.foretest_strategies, "strategy", (bt.Strategy,)),
             sorted({distribution.project_name for _, distribution in manager.list_plugin_distinfo()}),
         )

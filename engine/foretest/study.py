@@ -10,6 +10,7 @@ from typing import Any
 from foretest.config import ConfigSource, load_config
 from foretest.data.dataset import load_dataset
 from foretest.errors import InputError
+from foretest.evaluation.realism import rerun_under_other_rules
 from foretest.forecast.split import make_split
 from foretest.forecast.walk_forward import Forecaster, read_score_files
 from foretest.plan import plan_signals, plan_splits, plan_strategies
@@ -75,8 +76,11 @@ def run(
             with stage("signals"):
                 scores = forecaster.score(signals, split)
             with stage("trading"):
-                runs = [each for plan in strategies for each in contest.run(plan, scores)] if contest else []
-            rounds.append(Round.named(point, split, scores, runs))
+                by_name = {each.name: each for each in scores}
+                runs = [each for plan in strategies for each in contest.run(plan, by_name)] if contest else []
+            with stage("evaluation"):
+                reruns = rerun_under_other_rules(settings, dataset, split, strategies, by_name, runs)
+            rounds.append(Round.named(point, split, scores, runs, reruns))
     with stage("evaluation"):
         resolved = resolved_config(settings, signals, strategies)
         hashes = {f"signals.{name}": table.sha256 for name, table in score_files.items()}

@@ -12,19 +12,45 @@ class DailyLimit:
     st_percent: int
 
 
+@dataclass(frozen=True)
+class Debut:
+    """The limits of a stock that lists from these dates on, in Shanghai and in Shenzhen."""
+
+    since: tuple[str, str]
+    days: int
+    capped: bool = False
+    """Its first day has limits of its own around the issue price; otherwise those days have none."""
+
+
+DEBUT_RISE, DEBUT_FALL = 44, 36
+_FIRST_DAY_FREE = Debut(("1990-01-01", "1990-01-01"), 1)
+_FIRST_DAY_CAPPED = Debut(("2013-12-13", "2014-06-13"), 1, capped=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Board:
     smallest_buy: int
     lot_step: int
     """An order above the smallest grows by this many shares; 0 allows fractions."""
     limits: tuple[DailyLimit, ...]
+    debuts: tuple[Debut, ...] = ()
     rounds_inward: bool = False
 
 
-MAIN = Board(100, 100, (DailyLimit("1996-12-16", 10, 5), DailyLimit("2026-07-06", 10, 10)))
-CHINEXT = Board(100, 100, (DailyLimit("2009-10-30", 10, 5), DailyLimit("2020-08-24", 20, 20)))
-STAR = Board(200, 1, (DailyLimit("2019-07-22", 20, 20),))
-BEIJING = Board(100, 1, (DailyLimit("2020-07-27", 30, 30),), rounds_inward=True)
+MAIN = Board(
+    100,
+    100,
+    (DailyLimit("1996-12-16", 10, 5), DailyLimit("2026-07-06", 10, 10)),
+    (_FIRST_DAY_FREE, _FIRST_DAY_CAPPED, Debut(("2023-04-10", "2023-04-10"), 5)),
+)
+CHINEXT = Board(
+    100,
+    100,
+    (DailyLimit("2009-10-30", 10, 5), DailyLimit("2020-08-24", 20, 20)),
+    (_FIRST_DAY_FREE, _FIRST_DAY_CAPPED, Debut(("2020-08-24", "2020-08-24"), 5)),
+)
+STAR = Board(200, 1, (DailyLimit("2019-07-22", 20, 20),), (Debut(("2019-07-22", "2019-07-22"), 5),))
+BEIJING = Board(100, 1, (DailyLimit("2020-07-27", 30, 30),), (_FIRST_DAY_FREE,), rounds_inward=True)
 INDEX = Board(0, 0, ())
 
 _PATTERNS = (
@@ -42,3 +68,8 @@ def board_of(symbol: str) -> Board:
 
 def trades_in_shanghai(symbol: str) -> bool:
     return symbol.upper().endswith(".SH") or symbol.startswith("6")
+
+
+def debut_of(symbol: str, list_date: str) -> Debut | None:
+    exchange = 0 if trades_in_shanghai(symbol) else 1
+    return next((each for each in reversed(board_of(symbol).debuts) if each.since[exchange] <= list_date), None)

@@ -1,22 +1,24 @@
 """Everything that a config's [data] table points to, loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
 from foretest.config import Config, DataConfig, SyntheticConfig, explain, read_text
 from foretest.data.market import Market
+from foretest.data.membership import build_membership
 from foretest.data.names import NameMatcher
 from foretest.data.news import Archive, build_archive
 from foretest.data.prices import PRICE_COLUMNS, build_market, lacks_dividends
 from foretest.data.series import build_benchmark, build_rates
 from foretest.data.synthetic import calendar_of, generate, symbols_of
 from foretest.data.synthetic_news import generate_articles
-from foretest.data.tables import fingerprint, read_batches, read_table
-from foretest.errors import InputError
+from foretest.data.tables import Table, fingerprint, read_batches, read_table
+from foretest.errors import InputError, some
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,32 @@ def _market_notes(market: Market, wanted: list[str] | None) -> list[str]:
             "but lots and minimum fees are approximate."
         )
     if absent := sorted(set(wanted or ()) - set(market.symbols)):
-        notes.append(f"Left out, having no bar in the period: {', '.join(absent)}.")
-    if ended := [symbol for symbol, last in zip(market.symbols, market.has_bar[-1], strict=True) if not last]:
+        notes.append(f"Left out, having no bar in the period: {some(absent)}.")
+    delisted = market.delisting_days < len(market.dates)
+    if ended := np.array(market.symbols)[~market.has_bar[-1] & ~delisted].tolist():
         notes.append(
-            f"No bar on the last day for {len(ended)} of the stocks (such as {', '.join(ended[:5])}). They "
-            "count as suspended and keep their last price, which flatters a stock that was delisted."
+            f"No bar on the last day for {some(ended)}. They count as suspended and keep their last price, "
+            "which flatters a stock that was delisted. A delist_date column would settle it."
         )
     return notes
+
+
+def _load_stocks(data: DataConfig, prices: Table, hashes: dict[str, str]) -> Market:
+    dividends = None
+    if data.dividends is not None:
+        dividends = read_table(data.dividends, ("symbol", "date", "cash"), "data.dividends")
+        hashes["data.dividends"] = dividends.sha256
+    return build_market(prices, data, _wanted_symbols(data), dividends)
+
+
+def _with_membership(data: DataConfig, market: Market, hashes: dict[str, str], notes: list[str]) -> Market:
+    if data.membership is None:
+        return market
+    table = read_table(data.membership, ("symbol", "start"), "data.membership")
+    (membership, unpriced), hashes["data.membership"] = build_membership(table, market), table.sha256
+    if unpriced and data.symbols is None:
+        notes.append(f"Index members without prices, whose absence is a survivorship bias: {some(unpriced)}.")
+    return replace(market, membership=membership)
 
 
 def _load_news(config: Config, market: Market, hashes: dict[str, str]) -> Archive:
@@ -83,18 +104,20 @@ def _load_news(config: Config, market: Market, hashes: dict[str, str]) -> Archiv
 
 def load_dataset(config: Config, with_news: bool) -> Dataset:
     data, wanted = config.data, _wanted_symbols(config.data)
-    hashes, notes, benchmark = {}, [], None
+    hashes: dict[str, str] = {}
+    notes, benchmark = list[str](), None
     if data.prices is None:
         market, benchmark = generate(data.synthetic or SyntheticConfig(), config.seed)
-        if wanted or data.start or data.end:
+        if wanted or data.start or data.end or data.dividends is not None:
             index = read_table(benchmark.to_frame(), PRICE_COLUMNS[:2], "data.synthetic")
-            market = build_market(read_table(market.to_frame(), PRICE_COLUMNS, "data.synthetic"), data, wanted)
+            market = _load_stocks(data, read_table(market.to_frame(), PRICE_COLUMNS, "data.synthetic"), hashes)
             benchmark = build_benchmark(index, market.dates)
     else:
         table = read_table(data.prices, PRICE_COLUMNS, "data.prices")
-        market, hashes["data.prices"] = build_market(table, data, wanted), table.sha256
+        market, hashes["data.prices"] = _load_stocks(data, table, hashes), table.sha256
         if lacks_dividends(table, data):
             notes.append("Prices are raw: dividends are missing, so each ex-date counts as a loss.")
+    market = _with_membership(data, market, hashes, notes)
     if data.benchmark is not None:
         table = read_table(data.benchmark, ("date", "close"), "data.benchmark")
         benchmark, hashes["data.benchmark"] = build_benchmark(table, market.dates), table.sha256
@@ -109,13 +132,13 @@ def load_dataset(config: Config, with_news: bool) -> Dataset:
 
 
 def load_market(prices: str | Path | pd.DataFrame, **keys: Any) -> Market:
-    """Read and check a prices table. `keys` are those of [data]: symbols, adjustment, start and end."""
+    """Read and check a prices table. `keys` are those of [data], such as symbols, adjustment and dividends."""
     try:
         data = DataConfig.model_validate({"prices": prices, **keys})
     except ValidationError as error:
         raise InputError(explain(error)) from None
     assert data.prices is not None
-    return build_market(read_table(data.prices, PRICE_COLUMNS, "prices"), data, _wanted_symbols(data))
+    return _with_membership(data, _load_stocks(data, read_table(data.prices, PRICE_COLUMNS, "prices"), {}), {}, [])
 
 
 def _synthetic(keys: dict[str, Any]) -> SyntheticConfig:

@@ -7,7 +7,7 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from foretest.data.boards import board_of
+from foretest.data.boards import DEBUT_FALL, DEBUT_RISE, board_of, debut_of
 from foretest.data.market import Floats, Market, read_only
 
 FREE, NO_BAR, AT_UPPER, AT_LOWER, BEYOND = range(5)
@@ -20,10 +20,16 @@ _NOT_GIVEN = read_only(np.empty((0, 0)))
 
 
 @register_jitable
+def _fall(percent: Any) -> Any:
+    """Only a first day's limits are uneven."""
+    return DEBUT_FALL if percent == DEBUT_RISE else percent
+
+
+@register_jitable
 def limit_prices(pre_close: Any, percent: Any, inward: Any) -> tuple[Any, Any]:
     """Lower and upper limits in fen. Whole numbers throughout, as floats round 5.885 down."""
     reference = np.floor(pre_close * 100 + 0.500001)
-    lower = np.floor((reference * (100.0 - percent) + 50.5 + 49 * inward) * 0.01)
+    lower = np.floor((reference * (100.0 - _fall(percent)) + 50.5 + 49 * inward) * 0.01)
     upper = np.floor((reference * (100.0 + percent) + 50.5 - 50 * inward) * 0.01)
     return lower, upper
 
@@ -47,7 +53,7 @@ def _classify(
             lower, upper = limit_prices(reference, percent, inward[stock])
             near, past = 0.5, 1.5  # a reference close rebuilt from factors can be a fen out
             if adjusted:
-                lower, upper = reference * (100.0 - percent), reference * (100.0 + percent)
+                lower, upper = reference * (100.0 - _fall(percent)), reference * (100.0 + percent)
                 near = reference * 100 * _RETURN_SLACK
                 past = 4 * near
             beyond = (high[day, stock] * 100 > upper + past) | (low[day, stock] * 100 < lower - past)
@@ -75,6 +81,13 @@ def _limit_percents(market: Market, days: slice) -> NDArray[np.int8]:
             if "is_st" in market.columns:
                 flagged = market["is_st"][days][since:] > 0
                 np.copyto(percents[since:], limit.st_percent, where=on_board & flagged)
+    for stock, symbol in enumerate(market.symbols if market.list_dates else ()):
+        listed = market.list_dates.get(symbol)
+        if listed is not None and (debut := debut_of(symbol, f"{listed:%Y-%m-%d}")):
+            # Weekdays stand in for the trading days before the data starts.
+            age = max(int(np.busday_count(listed.date(), market.dates[0].date())), 0)
+            first = int(market.dates.searchsorted(listed)) - age - (days.start or 0)
+            percents[max(first, 0) : max(first + debut.days, 0), stock] = DEBUT_RISE if debut.capped else 0
     return percents
 
 

@@ -1,7 +1,7 @@
 """Daily bars of many stocks on one calendar."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ Flags = NDArray[np.bool_]
 
 OHLC = ("open", "high", "low", "close")
 LIMIT_COLUMNS = ("limit_up", "limit_down")
+LISTING_COLUMNS = ("list_date", "delist_date")
 OPTIONAL_COLUMNS = ("pre_close", "adj_factor", "amount", "turnover_rate", "market_cap", "is_st", *LIMIT_COLUMNS)
 
 
@@ -32,6 +33,11 @@ def previous_bar(values: Floats) -> Floats:
     return previous
 
 
+def adjustment_factors(close: Floats, pre_close: Floats) -> Floats:
+    """For one stock's bars: what a share of the first has grown to, with everything reinvested."""
+    return np.append(1.0, np.cumprod(close[:-1] / pre_close[1:]))
+
+
 @dataclass(frozen=True, eq=False)
 class Market:
     """Each column is a days x symbols matrix, NaN where a stock has no bar (unlisted or suspended).
@@ -45,6 +51,10 @@ class Market:
     columns: Mapping[str, Floats]
     adjusted: bool = False
     """Prices were adjusted before they came, so they are off the exchange's price grid."""
+    membership: Flags | None = None
+    """Days x symbols: who is in the index, where only members may be bought."""
+    list_dates: Mapping[str, pd.Timestamp] = field(default_factory=dict)
+    delist_dates: Mapping[str, pd.Timestamp] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         frozen = {name: read_only(np.asarray(values, np.float64)) for name, values in self.columns.items()}
@@ -59,10 +69,27 @@ class Market:
 
     @cached_property
     def members(self) -> Flags:
-        """The universe on each day: every stock from its first bar on, suspended or not."""
+        """The universe on each day: each index member from its first bar to its delisting, suspended or not."""
         members, late = np.ones_like(self.has_bar), ~self.has_bar[0]
         members[:, late] = np.logical_or.accumulate(self.has_bar[:, late], axis=0)
-        return read_only(members)
+        for stock in np.flatnonzero(self.delisting_days < len(self.dates)):
+            members[self.delisting_days[stock] :, stock] = False
+        return read_only(members if self.membership is None else members & self.membership)
+
+    @cached_property
+    def scorable(self) -> Flags:
+        """Where a signal's score counts."""
+        return self.has_bar if self.membership is None else read_only(self.has_bar & self.membership)
+
+    @cached_property
+    def delisting_days(self) -> NDArray[np.intp]:
+        """For each stock, the first day without a bar from its delisting on; past the end if there is none."""
+        days = np.full(len(self.symbols), len(self.dates))
+        for stock, symbol in enumerate(self.symbols if self.delist_dates else ()):
+            if symbol in self.delist_dates:
+                last_bar = np.flatnonzero(self.has_bar[:, stock])[-1]
+                days[stock] = max(self.dates.searchsorted(self.delist_dates[symbol]), last_bar + 1)
+        return days
 
     def returns(self, days: slice = slice(None)) -> Floats:
         """Simple close-to-close returns, dividends reinvested."""
@@ -75,14 +102,14 @@ class Market:
     def select(self, symbols: Sequence[str]) -> "Market":
         kept = self.positions(symbols)
         columns = {name: values[:, kept] for name, values in self.columns.items()}
-        return replace(self, symbols=tuple(symbols), columns=columns)
+        membership = None if self.membership is None else self.membership[:, kept]
+        return replace(self, symbols=tuple(symbols), columns=columns, membership=membership)
 
     def adjusted_bars(self, stock: int) -> pd.DataFrame:
         """One stock's bars, scaled up from each ex-date on, so that no later event changes an earlier row."""
         rows = np.flatnonzero(self.has_bar[:, stock])
         bars = {name: values[rows, stock] for name, values in self.columns.items()}
-        factor = np.ones(len(rows))
-        factor[1:] = np.cumprod(bars["close"][:-1] / bars["pre_close"][1:])
+        factor = adjustment_factors(bars["close"], bars["pre_close"])
         for name in bars.keys() & {*OHLC, *LIMIT_COLUMNS, "pre_close"}:
             bars[name] *= factor
         return pd.DataFrame(np.column_stack(list(bars.values())), self.dates[rows], list(bars), copy=False)

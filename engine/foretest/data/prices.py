@@ -7,8 +7,18 @@ import pandas as pd
 
 from foretest.config import MAX_CELLS, DataConfig
 from foretest.data.boards import INDEX, board_of
+from foretest.data.dividends import explain_ex_dates
 from foretest.data.limits import BEYOND, limit_states
-from foretest.data.market import LIMIT_COLUMNS, OHLC, OPTIONAL_COLUMNS, Flags, Floats, Market, previous_bar
+from foretest.data.market import (
+    LIMIT_COLUMNS,
+    LISTING_COLUMNS,
+    OHLC,
+    OPTIONAL_COLUMNS,
+    Flags,
+    Floats,
+    Market,
+    previous_bar,
+)
 from foretest.data.tables import Table
 from foretest.errors import InputError
 
@@ -59,12 +69,25 @@ def _numeric_columns(table: Table) -> list[str]:
     return [
         column
         for column, dtype in zip(table.frame.columns, table.frame.dtypes, strict=True)
-        if column not in ("symbol", "date", "list_date")
+        if column not in ("symbol", "date", *LISTING_COLUMNS)
         and (column in PRICE_COLUMNS or column in OPTIONAL_COLUMNS or pd.api.types.is_numeric_dtype(dtype))
     ]
 
 
-def build_market(table: Table, config: DataConfig, wanted: Sequence[str] | None) -> Market:
+def _listing_dates(table: Table, column: str) -> dict[str, pd.Timestamp]:
+    """Any row of a stock may carry its date. Vendors write 2200-01-01 and the like for one not yet known."""
+    if column not in table:
+        return {}
+    (stock, symbols), dates = table.symbols(), pd.Series(table.optional_dates(column))
+    by_stock = dates.groupby(stock)
+    table.refuse((dates > by_stock.transform("min")).to_numpy(), column, "another row of that stock has another")
+    return dict(by_stock.min().set_axis(symbols).dropna())
+
+
+def build_market(
+    table: Table, config: DataConfig, wanted: Sequence[str] | None, dividends: Table | None = None
+) -> Market:
+    listings = [_listing_dates(table, column) for column in LISTING_COLUMNS]
     table, calendar = _chosen_rows(table, config, wanted)
     stock, symbols = table.symbols()
     day, dates = table.dates()
@@ -101,7 +124,7 @@ def build_market(table: Table, config: DataConfig, wanted: Sequence[str] | None)
         # Rounding noise in the column is no ex-date.
         unchanged = np.isnan(reference) | (np.abs(reference - previous_close) < 1e-6 * reference)
         columns["pre_close"] = np.where(unchanged, previous_close, reference)
-    elif config.adjustment is None and needs_reference.any():
+    elif config.adjustment is None and dividends is None and needs_reference.any():
         raise InputError(
             f"{table.name} has neither pre_close nor adj_factor, so dividends cannot be told from losses. "
             'Add one of them, or set data.adjustment to "adjusted" (prices already allow for dividends and '
@@ -110,17 +133,31 @@ def build_market(table: Table, config: DataConfig, wanted: Sequence[str] | None)
     else:
         columns["pre_close"] = previous_close
 
-    market = Market(pd.DatetimeIndex(calendar), tuple(symbols), columns, config.adjustment == "adjusted")
-    if lacks_dividends(table, config):
-        settled = market.has_bar.cumsum(axis=0, dtype=np.int32) > _DAYS_FREE_OF_LIMITS
+    market = Market(
+        pd.DatetimeIndex(calendar), tuple(symbols), columns, config.adjustment == "adjusted", None, *listings
+    )
+    if "delist_date" in table:
+        ends = pd.to_datetime(pd.Series(symbols).map(market.delist_dates)).to_numpy()
+        refuse(calendar.to_numpy()[:, np.newaxis] > ends, "close", "the stock's delist_date is before this bar")
+    if dividends is not None:
+        market = explain_ex_dates(market, dividends, has_references=not _lacks_references(table))
+    if _lacks_references(table) and not market.adjusted:
+        # Where the listing is not known, a stock's first bars may be its first days.
+        settled = (market.has_bar.cumsum(axis=0, dtype=np.int32) > _DAYS_FREE_OF_LIMITS) | symbols.isin(
+            market.list_dates
+        )
         refuse(
             (limit_states(market, "close") == BEYOND) & settled,
             "close",
             "this bar is beyond the daily limit of the close before it, which points to a split or dividend. "
-            "Add pre_close or adj_factor, or use adjusted prices",
+            "Add pre_close, adj_factor or that day to data.dividends, or use adjusted prices",
         )
     return market
 
 
+def _lacks_references(table: Table) -> bool:
+    return "pre_close" not in table and "adj_factor" not in table
+
+
 def lacks_dividends(table: Table, config: DataConfig) -> bool:
-    return config.adjustment == "raw" and "pre_close" not in table and "adj_factor" not in table
+    return config.adjustment == "raw" and config.dividends is None and _lacks_references(table)

@@ -14,7 +14,7 @@ import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from foretest.data.market import OPTIONAL_COLUMNS, Flags, Floats
+from foretest.data.market import LISTING_COLUMNS, OPTIONAL_COLUMNS, Flags, Floats
 from foretest.errors import InputError
 
 _SUFFIXES = (".csv", ".parquet")
@@ -93,19 +93,28 @@ class Table:
         order, symbols = pd.factorize(text, sort=True)
         return order[codes], symbols
 
-    def dates(self) -> tuple[NDArray[np.intp], pd.DatetimeIndex]:
+    def dates(self, column: str = "date") -> tuple[NDArray[np.intp], pd.DatetimeIndex]:
         """Each row's place among the distinct dates, and those dates in order."""
-        codes, distinct = pd.factorize(self.frame["date"], use_na_sentinel=False)
+        codes, distinct = pd.factorize(self.frame[column], use_na_sentinel=False)
         if isinstance(distinct, pd.DatetimeIndex):
             days = distinct.tz_convert("Asia/Shanghai").tz_localize(None) if distinct.tz else distinct
         else:
-            text = pd.Series(np.asarray(distinct, object)).astype("str").str.strip()
+            # Whole numbers become floats in a column with blanks.
+            text = pd.Series(np.asarray(distinct, object)).astype("str").str.strip().str.removesuffix(".0")
             year, month, day, packed_month, packed_day = text.str.extract(_YEAR_FIRST).fillna("").T.to_numpy()
             iso = year + "-" + month + packed_month + "-" + day + packed_day
             days = pd.DatetimeIndex(pd.to_datetime(iso, format="%Y-%m-%d", errors="coerce"))
-        self.refuse(np.asarray(days.isna())[codes], "date", "write dates year first, such as 2020-04-07")
+        self.refuse(np.asarray(days.isna())[codes], column, "write dates year first, such as 2020-04-07")
         order, dates = pd.factorize(days.normalize().as_unit("us"), sort=True)
         return order[codes], pd.DatetimeIndex(dates, name="date")
+
+    def optional_dates(self, column: str) -> NDArray[np.datetime64]:
+        """A column of dates, NaT where it is empty or absent."""
+        values = np.full(len(self.frame), "NaT", "datetime64[us]")
+        if column in self and (given := (self.frame[column].notna() & (self.frame[column] != "")).to_numpy()).any():
+            places, dates = self.keep(given).dates(column)
+            values[given] = dates.values[places]
+        return values
 
 
 def _find_files(path: Path) -> list[Path]:
@@ -141,7 +150,9 @@ def _read_file(file: Path) -> pd.DataFrame:
             frame = pyarrow.parquet.read_table(file).to_pandas(date_as_object=False)
         else:
             # Keys stay text, to keep leading zeros; blank lines stay, to keep row numbers true.
-            keys = [case(key) for key in ("symbol", "date") for case in (str.lower, str.title, str.upper)]
+            keys = [
+                case(key) for key in ("symbol", "date", *LISTING_COLUMNS) for case in (str.lower, str.title, str.upper)
+            ]
             types = dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string()))
             frame = pyarrow.csv.read_csv(
                 file,
@@ -171,7 +182,7 @@ def _stream_file(file: Path) -> Iterator[pd.DataFrame]:
 def _with_columns(frame: pd.DataFrame, name: str, required: Sequence[str]) -> pd.DataFrame:
     frame = frame.reset_index(drop=not set(frame.index.names) & (set(required) - set(frame.columns)))
     headers = [str(header).strip() for header in frame.columns]
-    known = {*required, "symbol", "title", "text", *OPTIONAL_COLUMNS}
+    known = {*required, "symbol", "title", "text", "end", "bonus", "taxable", *LISTING_COLUMNS, *OPTIONAL_COLUMNS}
     frame = frame.set_axis([h.lower() if h.lower() in known else h for h in headers], axis="columns")
     frame = frame.drop(columns="", errors="ignore")  # a saved index, or a comma at the end of each line
     if frame.columns.has_duplicates:

@@ -19,6 +19,10 @@ METRIC_COLUMNS = (
     "fills",
     "fees",
     "refusals",
+    "dividend_tax",
+    "slippage",
+    "turnover",
+    "cost_drag",
 )
 
 
@@ -48,6 +52,10 @@ def account_metrics(statement: Statement, risk_free: Floats | float) -> pd.DataF
             "exposure": (1 - statement.cash / statement.equity).mean(axis=0),
             "fills": total(statement.fill_log),
             "fees": total(statement.fill_log, statement.fill_log["fees"]).astype(np.float64),
+            "dividend_tax": statement.dividend_tax if statement.per_stock else statement.dividend_tax.sum(),
+            "slippage": statement.balances["slippage"].sum(axis=0),
+            "turnover": DAYS_A_YEAR * (statement.traded / statement.equity_before).mean(axis=0) / 2,
+            "cost_drag": DAYS_A_YEAR * (statement.costs / statement.equity_before).mean(axis=0),
             "refusals": total(statement.refusal_log),
         }
     )

@@ -17,7 +17,7 @@ def align_scores(table: Table, scores: Scores, market: Market) -> None:
     day, stock = market.dates.get_indexer(dates)[day], pd.Index(market.symbols).get_indexer(symbols)[stock]
     has_bar = (day >= 0) & (stock >= 0) & market.has_bar[day, stock]
     first_day = len(market.dates) - len(scores.dates)
-    used = has_bar & (day >= first_day) & ~np.isnan(values)
+    used = has_bar & market.scorable[day, stock] & (day >= first_day) & ~np.isnan(values)
     if not used.any():
         raise InputError(
             f"{table.name} has no score for any stock and day of the test period, {scores.dates[0]:%Y-%m-%d} "

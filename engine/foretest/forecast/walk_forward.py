@@ -59,7 +59,7 @@ def _jobs(plans: Sequence[SignalPlan], market: Market, split: Split) -> list[lis
     period_ends = {plan.name: plan.outcome.period_ends(market.dates) for plan in plans}
     fits: dict[tuple[int, int], list[_Slot]] = {}
     for stock, plan in itertools.product(range(len(market.symbols)), plans):
-        scorable = market.has_bar[:, stock] & period_ends[plan.name]
+        scorable = market.scorable[:, stock] & period_ends[plan.name]
         for cut, days in split.folds(plan.outcome.lag):
             if len(scored := days.start + np.flatnonzero(scorable[days.start : days.stop])):
                 fits.setdefault((stock, cut), []).append(_Slot(plan, stock, cut, scored))

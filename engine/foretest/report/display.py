@@ -30,6 +30,8 @@ _COLUMNS = {
     "mdd": ("MDD", _PERCENT),
     "sharpe": ("Sharpe", "{:.2f}"),
     "exposure": ("Exposure", "{:.0%}"),
+    "turnover": ("Turnover", "{:.1f}x"),
+    "cost_drag": ("Costs a year", _PERCENT),
     "fills": ("Fills", _COUNT),
     "fees": ("Fees, ¥", _COUNT),
     "refusals": ("Refused", _COUNT),
@@ -84,6 +86,36 @@ def strategy_rows(findings: Findings, strategy: StrategySummary) -> pd.DataFrame
 
 def strategy_means(findings: Findings, strategy: StrategySummary) -> pd.DataFrame:
     return _mean_by_signal(strategy_rows(findings, strategy)).reset_index()
+
+
+def realism_grid(findings: Findings, strategy: StrategySummary) -> Grid | None:
+    """The paper's setting beside real rules."""
+    other = findings.other_rules[findings.other_rules["strategy"] == strategy.name].set_index("signal")
+    if other.empty:
+        return None
+    own = _mean_by_signal(strategy_rows(findings, strategy))
+    is_real = findings.record["config"]["market"]["rules"] == "china"
+    paper, real = (other, own) if is_real else (own, other)
+    rows = [
+        [
+            str(name),
+            *(cell(ar, _PERCENT) for ar in (paper["ar"][name], real["ar"][name], real["ar"][name] - paper["ar"][name])),
+            *(cell(each["sharpe"][name], "{:.2f}") for each in (paper, real)),
+        ]
+        for name in own.index
+    ]
+    label = "paper's setting" if is_real else "frictionless"
+    headers = ["Signal", f"AR, {label}", "AR, real rules", "Difference", f"Sharpe, {label}", "Sharpe, real rules"]
+    return Grid(headers, rows, muted=strategy.baselines)
+
+
+def refusals_grid(findings: Findings, strategy: StrategySummary) -> Grid | None:
+    refused = findings.refusals[findings.refusals["strategy"] == strategy.name]
+    if refused.empty:
+        return None
+    counts = refused.groupby(["signal", "reason"], observed=True, sort=False).size().unstack(fill_value=0)
+    rows = [[str(signal), *map(_COUNT.format, row)] for signal, row in counts.iterrows()]
+    return Grid(["Signal", *counts.columns], rows, muted=strategy.baselines)
 
 
 def strategy_caption(strategy: StrategySummary) -> str:

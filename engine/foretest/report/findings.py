@@ -25,6 +25,9 @@ class Tables:
     equity: pd.DataFrame
     fills: pd.DataFrame
     refusals: pd.DataFrame
+    actions: pd.DataFrame
+    other_rules: pd.DataFrame
+    analyzers: pd.DataFrame
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {field.name: getattr(self, field.name) for field in fields(Tables)}

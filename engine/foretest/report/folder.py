@@ -15,7 +15,7 @@ import pyarrow.parquet
 from foretest.errors import ForetestError, InputError
 
 RECORD = "run.json"
-_PARQUET = ("predictions", "equity", "fills", "refusals")
+_PARQUET = ("predictions", "equity", "fills", "refusals", "actions")
 
 
 def _is_run(folder: Path) -> bool:

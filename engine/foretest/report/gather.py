@@ -1,7 +1,7 @@
 """From scores and statements to the findings of a study."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from foretest.report.findings import StrategySummary, stack
 from foretest.report.record import plain
 from foretest.report.results import Results
 from foretest.report.rounds import Round
-from foretest.trading.book import BELOW_ONE_LOT
+from foretest.trading.book import BELOW_ONE_LOT, DELISTED, SHORT_SALE
 from foretest.trading.contest import Run
 
 _KEYS = {"signal": "category", "symbol": "category", "date": "datetime64[us]"}
@@ -47,6 +47,27 @@ def _diagnostics(all_scores: Sequence[Scores]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["signal", "symbol", "trained_until", "name", "value"])
 
 
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, str(key)))
+    else:
+        yield ".".join(path), value
+
+
+def _analyzers(runs: Sequence[Run]) -> pd.DataFrame:
+    rows = [
+        (run.strategy, run.signal, symbol, name, *leaf)
+        for run in runs
+        for symbol, analyses in zip(
+            run.statement.accounts if len(run.statement.analyses) > 1 else [""], run.statement.analyses, strict=False
+        )
+        for name, analysis in analyses.items()
+        for leaf in _leaves(analysis)
+    ]
+    return pd.DataFrame(rows, columns=["strategy", "signal", "symbol", "analyzer", "key", "value"])
+
+
 def _summary(runs: Sequence[Run]) -> StrategySummary:
     first = runs[0]
     curves = {
@@ -70,17 +91,21 @@ def _signal_notes(all_scores: Sequence[Scores]) -> list[str]:
     return [f"{some(names)}: {note}" for note, names in signals.items()]
 
 
-def _too_dear(runs: Sequence[Run]) -> list[str]:
-    symbols = set()
-    for statement in (run.statement for run in runs):
-        refused = statement.refusal_log["stock"][statement.refusal_log["reason"] == BELOW_ONE_LOT]
-        symbols |= {statement.symbols[stock] for stock in np.unique(refused)}
-    if not symbols:
-        return []
-    return [
-        f"{runs[0].strategy}: on some days one lot of {some(sorted(symbols))} cost more than its share of the account, "
-        "so it was not bought. More market.cash would let it in."
-    ]
+def _trading_notes(runs: Sequence[Run], market: Mapping[str, Any]) -> Iterator[str]:
+    notes = {
+        ("refusal_log", "reason", BELOW_ONE_LOT): "on some days one lot of {} cost more than its share of the account "
+        "or than the order, so it was not bought. More market.cash, or larger orders, would let it in.",
+        ("refusal_log", "reason", SHORT_SALE): "it tried to sell more of {} than it held. Short sales are refused.",
+        ("action_log", "kind", DELISTED): "it held {} into a delisting, and was paid "
+        f"{market['delisting_recovery']:.0%} of the last close.",
+    }
+    for (log_name, column, code), note in notes.items():
+        symbols = set()
+        for statement in (run.statement for run in runs):
+            log = getattr(statement, log_name)
+            symbols |= {statement.symbols[stock] for stock in np.unique(log["stock"][log[column] == code])}
+        if symbols:
+            yield f"{runs[0].strategy}: {note.format(some(sorted(symbols)))}"
 
 
 def gather(
@@ -102,7 +127,7 @@ def gather(
     notes = [*dataset.notes, *_signal_notes(all_scores)]
     if untraded := [scores.name for scores in all_scores if not scores.outcome.tradable]:
         notes.append(f"Scored but not traded, as lag 0 explains a day already over: {some(untraded)}.")
-    notes += [note for group in by_strategy.values() for note in _too_dear(group)]
+    notes += [note for group in by_strategy.values() for note in _trading_notes(group, record["config"]["market"])]
     if idle := int((metrics["fills"] == 0).sum()):
         notes.append(f"{idle} of the accounts never traded. They have no Sharpe ratio, and rank last on it.")
 
@@ -130,6 +155,12 @@ def gather(
             [(labels, statement.refusals_table()) for labels, statement in statements],
             {**_RUN_KEYS, "reason": "category"},
         ),
+        actions=stack(
+            [(labels, statement.actions_table()) for labels, statement in statements],
+            {**_RUN_KEYS, "kind": "category", "shares": "float64", "cash": "float64"},
+        ),
+        other_rules=pd.concat([each.reruns for each in rounds], ignore_index=True),
+        analyzers=_analyzers(runs),
         title=title,
         record=record,
         notes=notes + rank_notes,

@@ -36,7 +36,9 @@ def render_page(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
-    styles = figures.line_styles(findings.accuracy["signal"].unique(), baselines)
+    named = dict.fromkeys([*findings.accuracy["signal"].unique(), *findings.metrics["signal"].unique()])
+    signals = [name for name in named if name not in baselines]
+    styles = figures.line_styles(signals, baselines)
     shown = {key: findings.record[key] for key in ("config", "data_hashes", "versions")}
     plotly = files("plotly") / "package_data" / "plotly.min.js"
     return environment.get_template("report.html").render(

@@ -17,19 +17,26 @@ class Round:
     split: Split
     scores: list[Scores]
     runs: list[Run]
+    reruns: pd.DataFrame
+    """The same runs' metrics under the other rules."""
 
     @classmethod
-    def named(cls, point: Point, split: Split, scores: Sequence[Scores], runs: Sequence[Run]) -> "Round":
+    def named(
+        cls, point: Point, split: Split, scores: Sequence[Scores], runs: Sequence[Run], reruns: pd.DataFrame
+    ) -> "Round":
         """With the split's point added to the name of each signal and strategy."""
         suffix = point.suffix
+        named = [
+            replace(run, strategy=run.strategy + suffix, signal=run.signal + suffix * (not run.is_baseline))
+            for run in runs
+        ]
+        names = {"strategy": [run.strategy for run in named], "signal": [run.signal for run in named]}
         return cls(
             point,
             split,
             [replace(each, name=each.name + suffix) for each in scores],
-            [
-                replace(run, strategy=run.strategy + suffix, signal=run.signal + suffix * (not run.is_baseline))
-                for run in runs
-            ],
+            named,
+            pd.DataFrame(names).join(reruns, how="inner"),
         )
 
 

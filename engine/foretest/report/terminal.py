@@ -29,7 +29,7 @@ def summary(findings: Findings) -> Group:
     if len(findings.accuracy):
         parts += _table("Forecasts", "Means over the stocks.", display.grid(display.accuracy_means(findings)))
     for strategy in findings.strategies:
-        means = display.strategy_means(findings, strategy).drop(columns=["cagr", "exposure"])
+        means = display.strategy_means(findings, strategy).drop(columns=["cagr", "exposure", "turnover", "cost_drag"])
         parts += _table(strategy.name, display.strategy_caption(strategy), display.grid(means, strategy.baselines))
     if findings.notes:
         parts += [Text(), *(Text(f"Note: {note}") for note in findings.notes)]

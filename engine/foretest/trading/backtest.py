@@ -1,9 +1,11 @@
 """Running one strategy through Cerebro, or many weight matrices through the compiled loop."""
 
+import gc
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import backtrader as bt
@@ -12,8 +14,9 @@ from numpy.typing import ArrayLike
 
 from foretest.data.market import Floats, Market
 from foretest.errors import InputError, blame
-from foretest.trading.book import open_book
+from foretest.trading.book import FILL, open_book
 from foretest.trading.broker import UNFIT_WEIGHTS, PanelBroker
+from foretest.trading.classic.broker import Broker
 from foretest.trading.clock import Clock
 from foretest.trading.rules import CHINA, Rules
 from foretest.trading.statement import Statement
@@ -21,7 +24,30 @@ from foretest.trading.step import step_through
 from foretest.trading.strategy import Accounts, Panel, PanelStrategy
 from foretest.trading.tape import build_tape
 
-_ONE_ACCOUNT = Accounts()
+Part = tuple[type, Mapping[str, Any]]
+"""A backtrader class and its parameters."""
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a Cerebro script would add to a strategy."""
+
+    sizer: Part | None = None
+    analyzers: Mapping[str, Part] = field(default_factory=dict)
+
+
+_ONE_ACCOUNT, _NO_EXTRAS = Accounts(), Extras()
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A day's orders would outlive Python's young collections, and then set off full ones that find nothing."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000 if thresholds[0] else 0, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class Backtester:
@@ -34,55 +60,75 @@ class Backtester:
         self.dates = market.dates[first_day:]
         self._tape = build_tape(market, rules, first_day)
 
-    def _matrix(self, values: ArrayLike, name: str) -> Floats:
+    def _matrix(self, values: ArrayLike | None, name: str) -> Floats:
+        if values is None:
+            return np.full(self._tape.close.shape, np.nan)
         matrix = np.ascontiguousarray(values, np.float64)
         if matrix.shape != self._tape.close.shape:
             raise InputError(f"{name} must be days x stocks, {self._tape.close.shape}, not {matrix.shape}.")
         return matrix
 
+    def attach(self, cerebro: bt.Cerebro, scores: ArrayLike | None = None) -> Broker:
+        """Give your own Cerebro this market's feeds and broker, for classic strategies."""
+        broker = Broker(self.market, self.rules, self.first_day, self._tape, self.cash, self._matrix(scores, "scores"))
+        cerebro.setbroker(broker)
+        for feed in broker.feeds:
+            cerebro.adddata(feed, self.market.symbols[feed.stock])
+        return broker
+
     def run(
         self,
-        strategy: type[PanelStrategy],
+        strategy: type[bt.Strategy],
         scores: ArrayLike | None = None,
         *,
         params: Mapping[str, Any] | None = None,
         accounts: Accounts = _ONE_ACCOUNT,
+        extras: Extras = _NO_EXTRAS,
     ) -> Statement:
         """Run a strategy in backtrader on days x stocks scores, the first row being `first_day`'s."""
-        matrix = np.full(self._tape.close.shape, np.nan) if scores is None else self._matrix(scores, "scores")
+        matrix, is_panel = self._matrix(scores, "scores"), issubclass(strategy, PanelStrategy)
+
+        def run_part(symbols: Sequence[str], accounts: Accounts) -> Statement:
+            part = Backtester(self.market.select(symbols), self.rules, cash=self.cash, first_day=self.first_day)
+            own = matrix[:, self.market.positions(symbols)]
+            return part.run(strategy, own, params=params, accounts=accounts, extras=extras)
+
         if accounts.symbols is not None:
-            part = self.market.select(accounts.symbols)
-            return Backtester(part, self.rules, cash=self.cash, first_day=self.first_day).run(
-                strategy,
-                matrix[:, self.market.positions(accounts.symbols)],
-                params=params,
-                accounts=replace(accounts, symbols=None),
-            )
-        book = open_book(self._tape.close, self.cash, accounts.cash_floor, accounts.per_stock)
-        broker = PanelBroker(self._tape, book)
+            return run_part(accounts.symbols, replace(accounts, symbols=None))
+        if accounts.per_stock and not is_panel:
+            return Statement.side_by_side([run_part([symbol], _ONE_ACCOUNT) for symbol in self.market.symbols])
+
         cerebro = bt.Cerebro(stdstats=False)
-        cerebro.panel = Panel(self.market, self.first_day, matrix, book.positions["shares"], accounts.per_stock)
-        cerebro.setbroker(broker)
-        cerebro.adddata(Clock(dates=self.dates))
         cerebro.addstrategy(strategy, **(params or {}))
-        try:
-            with blame(lambda: f"{strategy.__name__} on {self.dates[max(broker.day, 0)]:%Y-%m-%d}"):
-                cerebro.run()
-        finally:
-            # Cerebro's reference cycles would keep the scores and logs until the next garbage collection.
-            del cerebro.panel
-            broker.release()
-        if broker.day < len(self.dates) - 1:
-            raise InputError(f"{strategy.__name__} stopped the run early; set its weights to 0 instead.")
-        return Statement.of(book, self.market, self.dates, accounts.per_stock, self.cash)
+        if extras.sizer:
+            cerebro.addsizer(extras.sizer[0], **extras.sizer[1])
+        for name, (analyzer, keys) in extras.analyzers.items():
+            cerebro.addanalyzer(analyzer, _name=name, **keys)
+        if extras.analyzers:
+            cerebro.addobserver(bt.observers.Broker)  # AnnualReturn reads it
+        if is_panel:
+            book = open_book(self._tape, self.cash, accounts.cash_floor, accounts.per_stock)
+            panel = Panel(self.market, self.first_day, matrix, book.positions["shares"], accounts.per_stock)
+            broker = cerebro.setbroker(PanelBroker(self._tape, book, panel))
+            cerebro.adddata(Clock(dates=self.dates))
+        else:
+            broker = self.attach(cerebro, matrix)
+        with blame(lambda: f"{strategy.__name__} on {self.dates[max(broker.day, 0)]:%Y-%m-%d}"), _rare_collections():
+            [finished] = cerebro.run()
+            statement: Statement = broker.statement()
+            analyses = {name: finished.analyzers.getbyname(name).get_analysis() for name in extras.analyzers}
+        return replace(statement, analyses=(analyses,)) if analyses else statement
 
     def run_weights(
         self, weights: Sequence[ArrayLike] | Floats, *, cash_floor: float = 0.0, jobs: int | None = None
     ) -> list[Statement]:
         """Trade each days x stocks matrix of target weights in an account of its own, without Cerebro."""
 
+        # In one block, which gets huge pages and so far fewer page faults.
+        logs = np.empty((len(weights), self._tape.close.size), FILL)
+
         def run_one(number: int) -> Statement:
-            book = open_book(self._tape.close, self.cash, cash_floor, per_stock=False)
+            book = open_book(self._tape, self.cash, cash_floor, per_stock=False, fills=logs[number])
             unfit = step_through(self._tape, book, self._matrix(weights[number], f"weights[{number}]"))
             if unfit >= 0:
                 raise InputError(f"weights[{number}] on {self.dates[unfit]:%Y-%m-%d} {UNFIT_WEIGHTS}.")

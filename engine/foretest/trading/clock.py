@@ -6,14 +6,20 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
+from foretest.data.market import Floats
+
 _DAYS_BEFORE_1970 = 719_163  # backtrader counts days as date.toordinal() does
+
+
+def day_numbers(dates: pd.DatetimeIndex) -> Floats:
+    return dates.values.astype("datetime64[D]").astype(np.float64) + _DAYS_BEFORE_1970
 
 
 class Clock(bt.feed.DataBase):
     """Loads in one go, and moves only its date line, where a stock feed moves seven and copies ticks."""
 
     def __init__(self, dates: pd.DatetimeIndex) -> None:
-        self._days = (dates.values.astype("datetime64[D]").astype(np.float64) + _DAYS_BEFORE_1970).tolist()
+        self._days = day_numbers(dates).tolist()
         self._ahead = [*self._days, float("inf")]
         self._line = self.lines.datetime
 

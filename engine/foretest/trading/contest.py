@@ -1,11 +1,12 @@
 """Running each strategy table once for each of its signals and baselines."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+import backtrader as bt
 import numpy as np
 import pandas as pd
 
@@ -15,7 +16,7 @@ from foretest.errors import blame
 from foretest.forecast.scores import Scores
 from foretest.progress import track
 from foretest.sweeps import Point
-from foretest.trading.backtest import Backtester
+from foretest.trading.backtest import Backtester, Extras
 from foretest.trading.rules import Rules
 from foretest.trading.statement import Statement
 from foretest.trading.strategy import Accounts, PanelStrategy
@@ -25,8 +26,20 @@ from foretest.trading.strategy import Accounts, PanelStrategy
 class Entry:
     name: str
     use: str
-    cls: type[PanelStrategy]
+    cls: type[bt.Strategy]
     parameters: Mapping[str, Any]
+    uses_signals: bool = False
+    extras: Extras = field(default_factory=Extras)
+    per_stock: bool = False
+    """A classic strategy's choice of accounts. A panel strategy makes its own."""
+
+    @property
+    def is_panel(self) -> bool:
+        return issubclass(self.cls, PanelStrategy)
+
+    @property
+    def holds_benchmark(self) -> bool:
+        return self.is_panel and self.cls.holds_benchmark
 
     @property
     def p(self) -> SimpleNamespace:
@@ -52,8 +65,8 @@ class StrategyPlan:
         """Signals by name, then the strategies that need none."""
         # An index is a portfolio, so it does not stand beside single stocks unless asked for.
         with_index = self.baselines_named or not accounts.per_stock
-        own: Sequence[str | Entry] = self.signals if self.host.cls.uses_signals else [self.host]
-        return [*own, *(entry for entry in self.baselines if with_index or not entry.cls.holds_benchmark)]
+        own: Sequence[str | Entry] = self.signals if self.host.uses_signals else [self.host]
+        return [*own, *(entry for entry in self.baselines if with_index or not entry.holds_benchmark)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,43 +82,51 @@ class Contest:
     def __init__(self, dataset: Dataset, rules: Rules, cash: float, first_day: int, seed: int) -> None:
         self._benchmark, self._seed = dataset.benchmark, seed
         self._stocks = Backtester(dataset.market, rules, cash=cash, first_day=first_day)
-        self._scores: dict[str, Scores] = {}
 
-    def run(self, plan: StrategyPlan, scores: Sequence[Scores]) -> Iterator[Run]:
-        self._scores = {each.name: each for each in scores}
-        with blame(f"strategies.{plan.name}"):
-            accounts = plan.host.cls.accounts(plan.host.p, plan.signals, partial(self._trial, plan))
+    def run(self, plan: StrategyPlan, scores: Mapping[str, Scores], accounts: Accounts | None = None) -> Iterator[Run]:
+        """In the accounts that the strategy asks for, unless others are given."""
+        if accounts is None and plan.host.is_panel:
+            with blame(f"strategies.{plan.name}"):
+                accounts = plan.host.cls.accounts(plan.host.p, plan.signals, partial(self._trial, plan, scores))
+        accounts = self._without_outsiders(accounts or Accounts(per_stock=plan.host.per_stock))
         contenders = plan.contenders(accounts)
         for contender in track(contenders, "Trading", len(contenders)):
             name = contender if isinstance(contender, str) else contender.name
             with blame(f"strategies.{plan.name} with {name}"):
-                statement = self._backtest(plan.host, contender, accounts)
-            yield Run(plan.name, name, not isinstance(contender, str), accounts, statement)
+                trades = scores[contender].held() if isinstance(contender, str) else contender
+                statement = self._backtest(plan.host, trades, accounts)
+            is_baseline = not isinstance(contender, str) and getattr(contender.cls, "is_baseline", False)
+            yield Run(plan.name, name, is_baseline, accounts, statement)
 
-    def _trial(self, plan: StrategyPlan, accounts: Accounts) -> dict[str, pd.DataFrame]:
-        returns = {}
-        for contender in plan.contenders(accounts):
-            if isinstance(contender, str) or not contender.cls.holds_benchmark:
-                done = self._backtest(plan.host, contender, accounts)
-                name = contender if isinstance(contender, str) else contender.name
-                returns[name] = pd.DataFrame(done.returns, done.dates[1:], list(done.accounts))
-        return returns
+    def _without_outsiders(self, accounts: Accounts) -> Accounts:
+        """A stock that can never be bought gets no account of its own, which would only water down the means."""
+        market = self._stocks.market
+        inside = market.members[self._stocks.first_day :].any(axis=0)
+        if not accounts.per_stock or accounts.symbols is not None or inside.all() or not inside.any():
+            return accounts
+        return replace(accounts, symbols=tuple(np.array(market.symbols)[inside].tolist()))
 
-    def _backtest(self, host: Entry, contender: str | Entry, accounts: Accounts) -> Statement:
-        stocks = self._stocks
-        if isinstance(contender, str):
-            return stocks.run(host.cls, self._scores[contender].held(), params=host.parameters, accounts=accounts)
-        if contender.cls.holds_benchmark:
+    def _trial(self, plan: StrategyPlan, scores: Mapping[str, Scores], accounts: Accounts) -> dict[str, pd.DataFrame]:
+        on_stocks = replace(plan, baselines=[entry for entry in plan.baselines if not entry.holds_benchmark])
+        done = {run.signal: run.statement for run in self.run(on_stocks, scores, accounts)}
+        return {name: pd.DataFrame(each.returns, each.dates[1:], list(each.accounts)) for name, each in done.items()}
+
+    def _backtest(self, host: Entry, contender: Floats | Entry, accounts: Accounts) -> Statement:
+        stocks, trader = self._stocks, host
+        if not isinstance(contender, Entry):
+            scores: Floats | None = contender
+        elif contender.holds_benchmark:
             assert self._benchmark is not None
             rules = Rules.frictionless("close")
             index = Backtester(self._benchmark, rules, cash=stocks.cash, first_day=stocks.first_day)
             return index.run(contender.cls, params=contender.parameters)
-        scores = self._own_scores(contender)
-        # A baseline with scores takes a signal's place, so that top_k is compared with k random stocks.
-        trader = host if scores is not None and host.cls.uses_signals else contender
-        return stocks.run(trader.cls, scores, params=trader.parameters, accounts=accounts)
+        else:
+            scores = self._own_scores(contender) if contender.is_panel else None
+            # A baseline with scores takes a signal's place, so that top_k is compared with k random stocks.
+            trader = host if scores is not None and host.uses_signals else contender
+        return stocks.run(trader.cls, scores, params=trader.parameters, accounts=accounts, extras=trader.extras)
 
     def _own_scores(self, entry: Entry) -> Floats | None:
         market, days = self._stocks.market, slice(self._stocks.first_day, None)
         scores = entry.cls.own_scores(entry.p, market, self._seed)
-        return None if scores is None else np.where(market.has_bar[days], scores[days], np.nan)
+        return None if scores is None else np.where(market.scorable[days], scores[days], np.nan)

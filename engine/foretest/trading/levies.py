@@ -12,7 +12,7 @@ BUY_RATE, SELL_RATE, PER_SHARE = range(3)
 SHENZHEN, SHANGHAI = range(2)
 
 Schedule = Mapping[str, tuple[float, float, float]]
-"""From each date: the share of a buy's value, the share of a sale's value, and yuan a share."""
+"""Three rates from each date. Here: the share of a buy's value, the share of a sale's value, and yuan a share."""
 
 STAMP_DUTY: Schedule = {
     "2001-11-16": (0.002, 0.002, 0),
@@ -29,7 +29,7 @@ TRANSFER_FEE: Mapping[int, Schedule] = {
 }
 
 
-def _in_force(schedule: Schedule, dates: pd.DatetimeIndex, name: str) -> Floats:
+def in_force(schedule: Schedule, dates: pd.DatetimeIndex, name: str) -> Floats:
     entry = np.array(list(schedule), "datetime64[D]").searchsorted(dates.values, side="right") - 1
     if entry[0] < 0:
         raise InputError(
@@ -42,5 +42,5 @@ def _in_force(schedule: Schedule, dates: pd.DatetimeIndex, name: str) -> Floats:
 
 def daily_levies(dates: pd.DatetimeIndex) -> Floats:
     """Days x exchange x (buy rate, sell rate, yuan a share)."""
-    transfer = [_in_force(TRANSFER_FEE[exchange], dates, "transfer fee") for exchange in (SHENZHEN, SHANGHAI)]
-    return np.stack(transfer, axis=1) + _in_force(STAMP_DUTY, dates, "stamp duty")[:, np.newaxis]
+    transfer = [in_force(TRANSFER_FEE[exchange], dates, "transfer fee") for exchange in (SHENZHEN, SHANGHAI)]
+    return np.stack(transfer, axis=1) + in_force(STAMP_DUTY, dates, "stamp duty")[:, np.newaxis]

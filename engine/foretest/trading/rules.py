@@ -1,9 +1,15 @@
 """A set of market rules, and the two that a config can name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from foretest.config import MarketConfig
+from pydantic import ValidationError
+
+from foretest.config import MarketConfig, explain
+from foretest.errors import InputError
+
+_COSTS = ("commission", "min_commission", "slippage", "max_volume_share")
+_HABITS = ("min_trade", "rebalance_every", "delisting_recovery")
 
 
 @dataclass(frozen=True)
@@ -14,19 +20,35 @@ class Rules:
     lots: Literal["board", "share", "fraction"] = "board"
     price_limits: bool = True
     levies: bool = True
-    """Stamp duty and the transfer fee. With them, an order's fees are rounded to the fen."""
+    """Stamp duty, the transfer fee and dividend tax. With them, an order's fees are rounded to the fen."""
     commission: float = 0.0003
     min_commission: float = 5.0
+    slippage: float = 0.0
+    max_volume_share: float | None = None
+    min_trade: float = 0.0
+    rebalance_every: int = 1
+    delisting_recovery: float = 1.0
+    t_plus_1: bool = True
+    as_backtrader: bool = False
+    """Size and sequence a classic strategy's orders as stock backtrader does."""
+
+    def __post_init__(self) -> None:
+        try:
+            MarketConfig.model_validate({name: getattr(self, name) for name in ("fill", *_COSTS, *_HABITS)})
+        except ValidationError as error:
+            raise InputError(explain(error, "Rules")) from None
 
     @classmethod
     def frictionless(cls, fill: Literal["next_open", "close"] = "next_open") -> "Rules":
-        return cls(fill, "fraction", price_limits=False, levies=False, commission=0.0, min_commission=0.0)
+        return cls(
+            fill, "fraction", False, False, commission=0.0, min_commission=0.0, t_plus_1=False, as_backtrader=True
+        )
 
     @classmethod
     def from_config(cls, config: MarketConfig) -> "Rules":
         if config.rules == "frictionless":
-            return cls.frictionless(config.fill)
-        return cls(config.fill, commission=config.commission, min_commission=config.min_commission)
+            return replace(cls.frictionless(config.fill), **config.model_dump(include=set(_HABITS)))
+        return cls(config.fill, **config.model_dump(include={*_COSTS, *_HABITS}))
 
 
 CHINA = Rules()

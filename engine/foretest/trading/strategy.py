@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from foretest.data.market import Flags, Floats, Market, read_only
 from foretest.errors import PluginError
 
+_NOTICES = ("notify_cashvalue", "notify_fund")
+
 
 @dataclass(frozen=True)
 class Accounts:
@@ -78,55 +80,71 @@ class PanelStrategy(bt.Strategy):
         """Days x stocks scores of a strategy that brings its own, each row from that day and before."""
         return None
 
+    def _start(self) -> None:
+        super()._start()
+        listens = any(getattr(type(self), name) is not getattr(bt.Strategy, name) for name in _NOTICES)
+        self._is_alone = not (listens or len(self.analyzers) or any(self._lineiterators.values()))
+
+    def _oncepost(self, dt: float) -> None:
+        """After the first bar, skip backtrader's rounds of indicators, analyzers and notices if there are none."""
+        if self._is_alone and self._minperstatus <= 0:
+            for line in self.lines.lines:
+                line.array.append(np.nan)
+                line._idx, line.lencount = line._idx + 1, line.lencount + 1
+            self.lines.datetime.array[-1] = dt
+            self.next()
+        else:
+            super()._oncepost(dt)
+
     @property
     def date(self) -> pd.Timestamp:
-        panel: Panel = self.env.panel
+        panel: Panel = self.broker.panel
         return panel.market.dates[panel.first_day + int(self.broker.day)]
 
     @property
     def symbols(self) -> tuple[str, ...]:
-        panel: Panel = self.env.panel
+        panel: Panel = self.broker.panel
         return panel.market.symbols
 
     @property
     def per_stock(self) -> bool:
         """Whether each stock has an account of its own."""
-        panel: Panel = self.env.panel
+        panel: Panel = self.broker.panel
         return panel.per_stock
 
     @property
     def scores(self) -> Floats:
         """Today's scores; NaN where there is none."""
-        scores: Floats = self.env.panel.scores[self.broker.day]
+        scores: Floats = self.broker.panel.scores[self.broker.day]
         return scores
 
     @property
     def prices(self) -> Floats:
         """Today's closes as traded; NaN where a stock has no bar."""
-        panel: Panel = self.env.panel
+        panel: Panel = self.broker.panel
         prices: Floats = panel.market["close"][panel.first_day + self.broker.day]
         return prices
 
     @property
     def shares(self) -> Floats:
-        shares: Floats = self.env.panel.shares.copy()
+        shares: Floats = self.broker.panel.shares.copy()
         return shares
 
     @property
     def members(self) -> Flags:
         """Which stocks are in today's universe, suspended ones included."""
-        members: Flags = self.env.panel.members[self.broker.day]
+        members: Flags = self.broker.panel.members[self.broker.day]
         return members
 
     @property
     def equal_weights(self) -> Floats:
         """1/N for each member, N being the number of members that share its account."""
-        weights: Floats = self.env.panel.equal_weights(self.broker.day)
+        weights: Floats = self.broker.panel.equal_weights(self.broker.day)
         return weights
 
     def past_returns(self, days: int) -> Floats:
         """Up to `days` rows of daily returns, the last being today's."""
-        panel: Panel = self.env.panel
+        panel: Panel = self.broker.panel
         end = panel.first_day + self.broker.day + 1
         return panel.market.returns(slice(max(end - days, 0), end))
 

@@ -1,0 +1,1 @@
+"""Ordinary backtrader strategies, with a feed for each stock and single orders, on the account step."""
