@@ -28,5 +28,5 @@ bench: .venv/installed-bench
 	touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(PIP) --editable ".[$*]"
+	$(PIP) --editable ".[$*]" --editable plugins/example
 	touch $@

@@ -88,8 +88,9 @@ def measure(load: Workload, peak: float) -> str:
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     fastest = min(peers, key=median.__getitem__)
     ratio = median[fastest] / median["ours"]
+    size = f"{load.signals:,} x {load.stocks:,} x {load.days:,}{', classic' * load.classic}"
     return (
-        f"| {load.signals:,} x {load.stocks:,} x {load.days:,}{', classic' * load.classic} | {fastest} | {median[fastest]:.3f} "
+        f"| {size} | {fastest} | {median[fastest]:.3f} "
         f"| {median['ours']:.4f} | {ratio:.1f}x | {load.target}x{'' if ratio >= load.target else ' MISSED'} "
         f"| {peak:.0f} | {fills:,} / {matched.fills:,} | {gap:.0e} |"
     )

@@ -38,4 +38,5 @@ def test_configs_run(config, tmp_path):
 
 def test_every_hook_is_in_the_manual():
     manual = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
-    assert [name for name in vars(hookspecs) if name.startswith("foretest_") and f"`{name}`" not in manual] == []
+    hooks = {name: hook for name, hook in vars(hookspecs).items() if name.startswith("foretest_")}
+    assert [name for name, hook in hooks.items() if f"`{name}`" not in manual or not hook.__doc__] == []

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foretest.auditing import audit as audit
     from foretest.config import Source as Source
     from foretest.data.dataset import generate_market as generate_market
     from foretest.data.dataset import generate_news as generate_news
@@ -17,14 +18,20 @@ if TYPE_CHECKING:
     from foretest.data.tables import read_table as read_table
     from foretest.errors import ForetestError as ForetestError
     from foretest.errors import InputError as InputError
+    from foretest.errors import LookAheadError as LookAheadError
     from foretest.errors import NotEnoughHistory as NotEnoughHistory
     from foretest.errors import PluginError as PluginError
     from foretest.forecast.history import History as History
+    from foretest.forecast.history import PanelHistory as PanelHistory
     from foretest.forecast.outcome import Outcome as Outcome
     from foretest.forecast.signal import ExternalSignal as ExternalSignal
     from foretest.forecast.signal import Forecast as Forecast
+    from foretest.forecast.signal import PanelSignal as PanelSignal
     from foretest.forecast.signal import Signal as Signal
     from foretest.hookspecs import hookimpl as hookimpl
+    from foretest.parameters import import_class as import_class
+    from foretest.prediction import Outlook as Outlook
+    from foretest.prediction import predict as predict
     from foretest.report.results import Results as Results
     from foretest.seeds import derive_seed as derive_seed
     from foretest.study import run as run
@@ -39,14 +46,17 @@ if TYPE_CHECKING:
     from foretest.trading.strategy import Trial as Trial
 else:
     _EXPORTS = {
+        "parameters": ["import_class"],
+        "prediction": ["Outlook", "predict"],
+        "auditing": ["audit"],
         "config": ["Source"],
         "data.dataset": ["generate_market", "generate_news", "load_market"],
         "data.market": ["Floats", "Market"],
         "data.tables": ["Table", "read_table"],
-        "errors": ["ForetestError", "InputError", "NotEnoughHistory", "PluginError"],
-        "forecast.history": ["History"],
+        "errors": ["LookAheadError", "ForetestError", "InputError", "NotEnoughHistory", "PluginError"],
+        "forecast.history": ["PanelHistory", "History"],
         "forecast.outcome": ["Outcome"],
-        "forecast.signal": ["ExternalSignal", "Forecast", "Signal"],
+        "forecast.signal": ["PanelSignal", "ExternalSignal", "Forecast", "Signal"],
         "hookspecs": ["hookimpl"],
         "report.results": ["Results"],
         "seeds": ["derive_seed"],

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from foretest.errors import ForetestError
+from foretest.errors import ForetestError, InputError
 
 app = typer.Typer(
     help="Backtest predictive models on Chinese A-shares.",
@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+ConfigFile = Annotated[Path, typer.Argument(help="A TOML run config.")]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The output folder. By default, a new one in foretest-out/."),
@@ -53,22 +54,27 @@ def _new_folder(name: str) -> Path:
     return next(folder for each in names if not (folder := Path("foretest-out", each)).exists())
 
 
+def _overrides(settings: list[str] | None) -> dict[str, Any]:
+    from foretest.config import parse_override
+
+    return dict(map(parse_override, settings or ()))
+
+
 def _study(config: Path | dict[str, Any], out: Path, settings: list[str] | None, jobs: int | None) -> None:
     with _one_message_on_failure():
         from rich.console import Console
 
         from foretest import study
-        from foretest.config import parse_override
         from foretest.report.terminal import summary
 
-        results = study.run(config, out=out, overrides=dict(map(parse_override, settings or ())), jobs=jobs)
+        results = study.run(config, out=out, overrides=_overrides(settings), jobs=jobs)
         Console().print(summary(results))
         typer.echo(f"\nReport: {out / 'report.html'}")
 
 
 @app.command()
 def run(
-    config: Annotated[Path, typer.Argument(help="A TOML run config.")],
+    config: ConfigFile,
     out: Out = None,
     settings: Settings = None,
     jobs: Jobs = None,
@@ -83,6 +89,58 @@ def demo(out: Out = None, settings: Settings = None, jobs: Jobs = None) -> None:
     # As tables rather than as a file, so that a path given with --set starts from the current folder.
     tables = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
     _study(tables, out or _new_folder("demo"), settings, jobs)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to start the study.")]) -> None:
+    """Start a study: a commented config, and a signal plugin with its test."""
+    files = [file for file in Path(__file__).with_name("starter").iterdir() if file.is_file()]
+    with _one_message_on_failure():
+        if taken := [file.name for file in files if (folder / file.name).exists()]:
+            raise InputError(f"{folder / taken[0]} exists already. Name a new folder.")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in files:
+                (folder / file.name).write_bytes(file.read_bytes())
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}.") from None
+    typer.echo(f"Edit {folder / 'my_signal.py'}, then: foretest run {folder / 'study.toml'}")
+
+
+@app.command()
+def audit(config: ConfigFile, settings: Settings = None, jobs: Jobs = None) -> None:
+    """Check every signal for look-ahead on every test day."""
+    with _one_message_on_failure():
+        from foretest import auditing
+
+        for name, scores, checked in auditing.audit(config, overrides=_overrides(settings), jobs=jobs).to_numpy():
+            typer.echo(
+                f"{name}: " + (f"no look-ahead in {scores:,} scores" if checked else "made elsewhere; not checked")
+            )
+
+
+@app.command()
+def predict(
+    config: ConfigFile,
+    holdings: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of symbol and shares.")] = None,
+    cash: Annotated[float | None, typer.Option(help="The account's cash. Without holdings, market.cash.")] = None,
+    out: Out = None,
+    settings: Settings = None,
+    jobs: Jobs = None,
+) -> None:
+    """Fit on all the data, and write scores and orders for the next trading day."""
+    with _one_message_on_failure():
+        from foretest import prediction
+
+        out = out or _new_folder(f"{config.stem}-predict")
+        made = prediction.predict(
+            config, holdings=holdings, cash=cash, out=out, overrides=_overrides(settings), jobs=jobs
+        )
+        typer.echo(f"For {made.date:%Y-%m-%d}: {len(made.scores):,} scores and {len(made.orders):,} orders, in {out}")
+        if len(made.orders):
+            typer.echo(made.orders.drop(columns="date").to_string(index=False, max_rows=60))
+        for note in made.notes:
+            typer.echo(f"Note: {note}")
 
 
 @app.command("list")

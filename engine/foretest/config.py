@@ -128,6 +128,7 @@ class SplitConfig(Section):
     train: float | None = Field(default=None, gt=0, lt=1)
     test_start: Day | None = None
     refit_every: int | None = Field(default=None, ge=1)
+    window: int | None = Field(default=None, ge=2)
     sweep: Sweep = {}
 
     @model_validator(mode="before")
@@ -172,11 +173,22 @@ class EvaluationConfig(Section):
         return rate
 
 
+def _name_or_class(value: object) -> object:
+    if not isinstance(value, str | type | None):
+        raise ValueError(f"should be a name or, from Python, a class, not {value!r}")
+    return value
+
+
 class PluginTable(Section):
     """A table that picks a registered class with `use`; its other keys are that class's parameters."""
 
     model_config = ConfigDict(extra="allow")
-    use: str | None = None
+    use: Annotated[str | type | None, PlainValidator(_name_or_class)] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_class(cls, given: Any) -> Any:
+        return {"use": given} if isinstance(given, type) else given
 
     @property
     def parameters(self) -> dict[str, Any]:

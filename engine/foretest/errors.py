@@ -27,6 +27,12 @@ class PluginError(ForetestError):
     """A signal or strategy raised, or broke its contract."""
 
 
+class LookAheadError(ForetestError):
+    """A signal's score depended on a later day."""
+
+    exit_status = 3
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or all of them."""
     known = sorted(choices)

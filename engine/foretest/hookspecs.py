@@ -10,7 +10,7 @@ import pluggy
 if TYPE_CHECKING:
     import backtrader as bt
 
-    from foretest.forecast.signal import ExternalSignal, Signal
+    from foretest.forecast.signal import ExternalSignal, PanelSignal, Signal
 
 PROJECT = "foretest"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -18,7 +18,7 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
 @hookspec
-def foretest_signals() -> Mapping[str, type[Signal | ExternalSignal]] | None:
+def foretest_signals() -> Mapping[str, type[Signal | PanelSignal | ExternalSignal]] | None:
     """Return signal classes by the name that a config's `use` gives them."""
 
 

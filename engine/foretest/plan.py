@@ -13,13 +13,17 @@ from foretest.config import Config, PartTable, SplitConfig, StrategyTable, expla
 from foretest.errors import InputError, blame, suggest
 from foretest.forecast.history import NO_NEWS
 from foretest.forecast.outcome import Outcome
-from foretest.forecast.walk_forward import SignalPlan
+from foretest.forecast.schedule import SignalPlan
 from foretest.parameters import check_parameters, import_class
 from foretest.registry import Registry
 from foretest.sweeps import Point, expand
 from foretest.trading.backtest import Extras, Part
 from foretest.trading.contest import Entry, StrategyPlan
 from foretest.trading.strategy import PanelStrategy
+
+
+def _label(use: str | type) -> str:
+    return use if isinstance(use, str) else use.__name__
 
 
 def _refuse_twins(names: list[str], key: str) -> None:
@@ -50,7 +54,7 @@ def plan_signals(config: Config, registry: Registry, folder: Path) -> list[Signa
                 uses_news = getattr(signal, "uses_news", False)
                 if uses_news and not config.data.has_news:
                     raise InputError(NO_NEWS)
-            plans.append(SignalPlan(point, table.use or name, cls, parameters, signal.outcome, uses_news))
+            plans.append(SignalPlan(point, _label(table.use or name), cls, parameters, signal.outcome, uses_news))
     _refuse_twins([plan.name for plan in plans], "signals")
     return plans
 
@@ -87,7 +91,7 @@ def _part(table: PartTable, built_in: ModuleType, base: type, key: str, folder: 
 
 
 def _host(point: Point, table: StrategyTable, cls: type[Any], has_signals: bool, folder: Path) -> Entry:
-    key, use, is_panel = f"strategies.{point.table}", table.use or point.table, issubclass(cls, PanelStrategy)
+    key, use, is_panel = f"strategies.{point.table}", _label(table.use or point.table), issubclass(cls, PanelStrategy)
     if is_panel and (table.sizer or table.per_stock):
         raise InputError(f"{key}: sizer and per_stock are for classic strategies, and {use} sets its own weights.")
     names = [part.name or part.use for part in table.analyzers]

@@ -13,7 +13,7 @@ import pluggy
 
 from foretest import hookspecs, local_plugins
 from foretest.errors import InputError, blame, plugin_traceback, suggest
-from foretest.forecast.signal import ExternalSignal, Signal
+from foretest.forecast.signal import SIGNAL_KINDS
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,14 @@ class Offer:
 @dataclass(frozen=True)
 class Catalogue:
     kind: str
+    bases: tuple[type, ...]
     offers: Mapping[str, Offer]
 
-    def find(self, name: str, key: str) -> type[Any]:
+    def find(self, name: str | type, key: str) -> type[Any]:
+        if isinstance(name, type):
+            if not issubclass(name, self.bases):
+                raise InputError(f"{key}: {name.__name__} must be a subclass of {self.bases[0].__name__}.")
+            return name
         if name not in self.offers:
             raise InputError(
                 f"{key}: unknown {self.kind} '{name}'. {suggest(name, self.offers)} "
@@ -60,7 +65,7 @@ def _collect(hook: pluggy.HookCaller, kind: str, bases: tuple[type, ...]) -> Cat
                 if name in offers:
                     raise InputError(f"the {kind} name '{name}' is taken by {offers[name].plugin}. Rename it.")
                 offers[name] = Offer(cls, plugin)
-    return Catalogue(kind, offers)
+    return Catalogue(kind, bases, offers)
 
 
 class _PlainFile:
@@ -101,7 +106,7 @@ def open_registry(files: Sequence[Path]) -> Iterator[Registry]:
             hooks = ", ".join(name for name in vars(hookspecs) if name.startswith("foretest_"))
             raise InputError(f"{error}. The hooks are {hooks}.") from None
         yield Registry(
-            _collect(manager.hook.foretest_signals, "signal", (Signal, ExternalSignal)),
+            _collect(manager.hook.foretest_signals, "signal", SIGNAL_KINDS),
             _collect(manager.hook.foretest_strategies, "strategy", (bt.Strategy,)),
             sorted({distribution.project_name for _, distribution in manager.list_plugin_distinfo()}),
         )

@@ -7,23 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from foretest.config import ConfigSource, load_config
-from foretest.data.dataset import load_dataset
-from foretest.errors import InputError
+from foretest.config import ConfigSource
 from foretest.evaluation.realism import rerun_under_other_rules
 from foretest.forecast.split import make_split
-from foretest.forecast.walk_forward import Forecaster, read_score_files
-from foretest.plan import plan_signals, plan_splits, plan_strategies
-from foretest.registry import open_registry
+from foretest.preparation import open_setup
 from foretest.report.folder import check_destination
 from foretest.report.gather import gather
 from foretest.report.record import make_record, resolved_config
 from foretest.report.results import Results
 from foretest.report.rounds import Round, sweep_table
-from foretest.text.corpus import Corpus
 from foretest.trading.contest import Contest
 from foretest.trading.rules import Rules
-from foretest.workers import Workers
 
 
 def run(
@@ -47,34 +41,23 @@ def run(
         yield
         timings[name] += time.perf_counter() - start
 
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be 1 or more, not {jobs}.")
-    settings, folder = load_config(config, overrides or {})
     if out is not None:
         check_destination(Path(out))
-    with open_registry(settings.plugins) as registry:
-        signals = plan_signals(settings, registry, folder)
-        strategies = plan_strategies(settings, registry, folder, signals)
-        split_plans = plan_splits(settings)
-        with stage("load"):
-            dataset = load_dataset(settings, with_news=any(plan.uses_news is not False for plan in signals))
-            splits = [make_split(each, dataset.market.dates) for _, each in split_plans]
-            dataset.require_test_days(min(split.last_training_day for split in splits))
-            score_files = read_score_files(signals)
+    with open_setup(config, overrides, jobs) as setup:
+        settings, dataset, signals, strategies = setup.config, setup.dataset, setup.signals, setup.strategies
+        timings["load"] = setup.load_seconds
+        splits = [make_split(each, dataset.market.dates) for _, each in setup.splits]
+        dataset.require_test_days(min(split.last_training_day for split in splits))
         with stage("trading"):  # before the models, so that dates outside the rules are refused at once
             rules, cash = Rules.from_config(settings.market), settings.market.cash
             contests = [
                 Contest(dataset, rules, cash, split.last_training_day, settings.seed) if strategies else None
                 for split in splits
             ]
-        with stage("signals"):
-            workers = Workers(jobs)
-            corpus = Corpus(dataset.news, settings.text, workers) if dataset.news else None
-            forecaster = Forecaster(dataset.market, corpus, score_files, settings.seed, workers)
         rounds = []
-        for (point, _), split, contest in zip(split_plans, splits, contests, strict=True):
+        for (point, _), split, contest in zip(setup.splits, splits, contests, strict=True):
             with stage("signals"):
-                scores = forecaster.score(signals, split)
+                scores = setup.forecaster.score(signals, split)
             with stage("trading"):
                 by_name = {each.name: each for each in scores}
                 runs = [each for plan in strategies for each in contest.run(plan, by_name)] if contest else []
@@ -83,8 +66,8 @@ def run(
             rounds.append(Round.named(point, split, scores, runs, reruns))
     with stage("evaluation"):
         resolved = resolved_config(settings, signals, strategies)
-        hashes = {f"signals.{name}": table.sha256 for name, table in score_files.items()}
-        record = {**make_record(resolved, dataset, rounds, hashes, registry.distributions), "timings": timings}
+        hashes = {f"signals.{name}": table.sha256 for name, table in setup.score_files.items()}
+        record = {**make_record(resolved, dataset, rounds, hashes, setup.registry.distributions), "timings": timings}
         title = settings.title or ("Study" if isinstance(config, Mapping) else Path(config).stem)
         sweeps = sweep_table([plan.point for plan in signals], [plan.point for plan in strategies], rounds)
         results = gather(title, record, dataset, rounds, sweeps, settings.evaluation.alpha)

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import NonNegativeInt
 
 import foretest
-from foretest_signals.market_view import FEWEST_ROWS
+from foretest_signals.market_view import require_rows
 
 
 class Arima(foretest.Signal):
@@ -28,8 +28,7 @@ class Arima(foretest.Signal):
         from foretest_signals.arima import AutoArima
 
         returns = np.log1p(history.returns.dropna().to_numpy())
-        if len(returns) < FEWEST_ROWS:
-            raise foretest.NotEnoughHistory(f"it has {len(returns)} training rows and needs {FEWEST_ROWS}")
+        require_rows(len(returns))
         self.model = AutoArima(self.max_p, self.max_d, self.max_q, self.criterion).fit(returns)
 
     def predict(self, history: foretest.History) -> foretest.Forecast:

@@ -1,9 +1,20 @@
 """The default grids and the names that a config can choose from. Importing it loads no model library."""
 
-from typing import Literal, get_args
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar, get_args
+
+from pydantic import BeforeValidator, Field
+
+Item = TypeVar("Item")
+Some = Annotated[
+    Sequence[Item],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+"""One value, or a list to choose from."""
 
 KernelName = Literal["linear", "rbf", "poly", "sigmoid"]
-SplitterName = Literal["forward", "blocks"]
+SplitterName = Literal["forward", "blocks", "kfold", "atcv", "scv", "gscv"]
 
 KERNELS = get_args(KernelName)
 DEFAULT_KERNELS: tuple[KernelName, ...] = ("linear", "rbf")

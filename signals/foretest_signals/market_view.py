@@ -11,6 +11,11 @@ FEWEST_ROWS = 30
 MARKET_FEATURES = ("return", "volume", "turnover_rate", "market_cap")
 
 
+def require_rows(rows: int, needed: int = FEWEST_ROWS) -> None:
+    if rows < needed:
+        raise foretest.NotEnoughHistory(f"it has {rows} complete training rows and needs {needed}")
+
+
 def market_view(history: foretest.History, features: Sequence[str], window: int, lag: int) -> pd.DataFrame:
     """Rows with a full window. At lag 0 it ends the day before, as the day's own return is the label."""
     columns = {}

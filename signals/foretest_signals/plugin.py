@@ -6,6 +6,7 @@ Every run imports this, so the signals import their model libraries only when th
 import foretest
 from foretest_signals.arima_signal import Arima
 from foretest_signals.file_signal import ScoreFile
+from foretest_signals.sklearn_signal import Sklearn
 from foretest_signals.svm_signals import MultiViewSvm, SvmConcat, SvmMarket, SvmNews, SvmReturn
 
 
@@ -18,5 +19,6 @@ def foretest_signals() -> dict[str, type[foretest.Signal | foretest.ExternalSign
         "svm_news": SvmNews,
         "svm_concat": SvmConcat,
         "mvl_svm": MultiViewSvm,
+        "sklearn": Sklearn,
         "file": ScoreFile,
     }

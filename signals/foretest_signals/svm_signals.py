@@ -1,26 +1,19 @@
 """The support vector machines of the multi-view paper, as signals."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
 import foretest
-from foretest_signals.choices import DEFAULT_KERNELS, GAMMAS, PENALTIES, VOCABULARY_SIZES, KernelName, SplitterName
-from foretest_signals.market_view import FEWEST_ROWS, MARKET_FEATURES, market_view
-
-Item = TypeVar("Item")
-Some = Annotated[
-    Sequence[Item],
-    Field(min_length=1),
-    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
-]
-"""One value, or a list to choose from."""
+from foretest_signals.choices import DEFAULT_KERNELS, GAMMAS, PENALTIES, VOCABULARY_SIZES, KernelName, Some
+from foretest_signals.market_view import MARKET_FEATURES, market_view
+from foretest_signals.tuned_signal import TunedSignal
 
 # Every model skips as many first bars as the longest usual window needs. All then train on the same rows,
 # which makes them comparable and lets them share a view's search.
@@ -35,13 +28,11 @@ def _shared_work(symbol: str, trained_until: pd.Timestamp) -> dict[Hashable, Any
 
 
 @dataclass(kw_only=True, eq=False)
-class _Svm(foretest.Signal):
+class _Svm(TunedSignal):
     lag: Literal[0, 1] = 1
     kernels: Some[KernelName] = DEFAULT_KERNELS
     C: Some[PositiveFloat] = PENALTIES
     gamma: Some[PositiveFloat] = GAMMAS
-    splitter: SplitterName = "forward"
-    folds: Annotated[int, Field(ge=2, le=FEWEST_ROWS - 1)] = 5
 
     _kernel_for_each_view: ClassVar[bool] = False
 
@@ -55,6 +46,7 @@ class _Svm(foretest.Signal):
     def _inputs(self, history: foretest.History) -> tuple[Any, pd.Index, list[tuple[str, slice]]]:
         """The views side by side on the rows that have them all, those rows' dates, and each view's columns."""
         numbers, dates = self._number_views(history), history.bars.index[_WARM_UP:]
+        dates = dates[dates >= self._first_scored] if hasattr(self, "model") else dates
         for view in numbers.values():
             dates = dates.intersection(view.index)
         parts = {name: view.loc[dates].to_numpy() for name, view in numbers.items()}
@@ -65,13 +57,11 @@ class _Svm(foretest.Signal):
         return x, dates, list(zip(parts, map(slice, ends, ends[1:]), strict=True))
 
     def fit(self, history: foretest.History) -> None:
-        from foretest_signals.splitters import make_splitter
         from foretest_signals.svm import MultiViewSVC, TunedSVC, View
 
         x, dates, columns = self._inputs(history)
         known = dates.isin(history.target.index)
-        if known.sum() < FEWEST_ROWS:
-            raise foretest.NotEnoughHistory(f"it has {known.sum()} complete training rows and needs {FEWEST_ROWS}")
+        splitter = self.cross_validation(known.sum(), history.seed)
         x, labels = x[known], np.where(history.target[dates[known]] > 0, 1, -1)
         self._notes = []
         if self.uses_news and not x[:, columns[-1][1]].nnz:
@@ -87,9 +77,10 @@ class _Svm(foretest.Signal):
             C=self.C,
             gamma=self.gamma,
             words=getattr(self, "words", VOCABULARY_SIZES),
-            cv=make_splitter(self.splitter, self.folds),
+            cv=splitter,
             memory=_shared_work(history.symbol, history.bars.index[-1]),
         ).fit(x, labels)
+        self.model.memory, self._first_scored = None, history.bars.index[-1]
 
     def _diagnostics(self) -> dict[str, Any]:
         model = self.model

@@ -14,6 +14,7 @@ Flags = NDArray[np.bool_]
 
 OHLC = ("open", "high", "low", "close")
 LIMIT_COLUMNS = ("limit_up", "limit_down")
+_SCALED = {*OHLC, *LIMIT_COLUMNS, "pre_close"}
 LISTING_COLUMNS = ("list_date", "delist_date")
 OPTIONAL_COLUMNS = ("pre_close", "adj_factor", "amount", "turnover_rate", "market_cap", "is_st", *LIMIT_COLUMNS)
 
@@ -110,9 +111,14 @@ class Market:
         rows = np.flatnonzero(self.has_bar[:, stock])
         bars = {name: values[rows, stock] for name, values in self.columns.items()}
         factor = adjustment_factors(bars["close"], bars["pre_close"])
-        for name in bars.keys() & {*OHLC, *LIMIT_COLUMNS, "pre_close"}:
+        for name in bars.keys() & _SCALED:
             bars[name] *= factor
         return pd.DataFrame(np.column_stack(list(bars.values())), self.dates[rows], list(bars), copy=False)
+
+    def adjusted_columns(self) -> dict[str, Floats]:
+        """As `adjusted_bars`, for all stocks at once."""
+        factor = np.nan_to_num(previous_bar(self["close"]) / self["pre_close"], nan=1.0).cumprod(axis=0)
+        return {name: values * factor if name in _SCALED else values for name, values in self.columns.items()}
 
     def to_frame(self) -> pd.DataFrame:
         """The bars as a prices table."""

@@ -47,13 +47,9 @@ def price_errors(forecasts: Floats, actual: Floats, naive: Floats) -> dict[str, 
 def accuracy_table(all_scores: Sequence[Scores], market: Market) -> pd.DataFrame:
     if not all_scores:
         return pd.DataFrame(columns=COLUMNS)
-    dates = all_scores[0].dates
-    shape = 3, len(dates), len(market.symbols)
-    measured = {scores.outcome: np.empty(shape) for scores in all_scores}
-    for stock in range(len(market.symbols)):
-        bars = market.adjusted_bars(stock)
-        for outcome, values in measured.items():
-            values[:, :, stock] = outcome.measure(bars, market.dates).reindex(dates).to_numpy().T
+    days = slice(-len(all_scores[0].dates), None)
+    outcomes = dict.fromkeys(scores.outcome for scores in all_scores)
+    measured = {each: each.measure_market(market, ("return", "target", "naive"))[:, days].copy() for each in outcomes}
     tables = []
     for scores in all_scores:
         returns, actual, naive = measured[scores.outcome]

@@ -1,12 +1,14 @@
 """What a signal forecasts, and that outcome's value for each row of a history."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from foretest.data.market import OHLC, Flags
+from foretest.data.calendar import next_trading_day
+from foretest.data.market import OHLC, Flags, Floats, Market
 from foretest.errors import InputError
 
 Price = Literal["open", "high", "low", "close", "average"]
@@ -42,12 +44,13 @@ class Outcome:
         """Which trading days close a period."""
         if self.period == "day":
             return np.ones(len(calendar), np.bool_)
-        following = calendar[-1] + pd.offsets.BDay()
+        following = next_trading_day(calendar[-1])
         periods = calendar.insert(len(calendar), following).to_period(self.period[0].upper())
         return np.asarray(periods[1:] != periods[:-1])
 
     def measure(self, bars: pd.DataFrame, calendar: pd.DatetimeIndex) -> pd.DataFrame:
-        """For each row, where `bars` reach far enough: the `return`, the `target` and its `naive` forecast."""
+        """For each row, where `bars` reach far enough: the `return`, the `target`, its `naive` forecast, and
+        `known_on`, the place in the calendar of the day that settles it."""
         steps = bars
         if self.period != "day":
             ends = calendar[self.period_ends(calendar) & (calendar <= bars.index[-1])]
@@ -61,4 +64,14 @@ class Outcome:
         if self.price is not None:
             price = steps[list(OHLC)].mean(axis="columns") if self.price == "average" else steps[self.price]
             target, naive = price.shift(end), close.shift(max(start, 0))
-        return pd.DataFrame({"return": returns, "target": target, "naive": naive}).reindex(bars.index)
+        known_on = pd.Series(calendar.searchsorted(steps.index), steps.index).shift(min(end, 0))
+        measures = {"return": returns, "target": target, "naive": naive, "known_on": known_on}
+        return pd.DataFrame(measures).reindex(bars.index)
+
+    def measure_market(self, market: Market, names: Sequence[str]) -> Floats:
+        """Some of those columns, each as days x stocks."""
+        measured = np.full((len(names), *market.has_bar.shape), np.nan)
+        for stock in range(len(market.symbols)):
+            own = self.measure(market.adjusted_bars(stock), market.dates)
+            measured[:, market.has_bar[:, stock], stock] = [own[name].to_numpy() for name in names]
+        return measured

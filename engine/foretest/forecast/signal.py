@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from foretest.data.tables import Table
-from foretest.forecast.history import History
+from foretest.forecast.history import History, PanelHistory
 from foretest.forecast.outcome import Outcome
 
 NewsUse = bool | Literal["words"] | None
@@ -18,8 +18,8 @@ NewsUse = bool | Literal["words"] | None
 class Forecast:
     """What `predict` may return in place of bare scores."""
 
-    scores: pd.Series
-    values: pd.Series | None = None
+    scores: pd.Series | pd.DataFrame
+    values: pd.Series | pd.DataFrame | None = None
     """The forecast outcome itself, a return or a price, by the date it was made."""
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
     """Facts about the fitted model, such as chosen parameters."""
@@ -28,7 +28,7 @@ class Forecast:
 
     @classmethod
     def from_prices(
-        cls, prices: pd.Series, history: History, diagnostics: Mapping[str, Any] | None = None, lag: int = 1
+        cls, prices: Any, history: History | PanelHistory, diagnostics: Mapping[str, Any] | None = None, lag: int = 1
     ) -> "Forecast":
         """Score price forecasts against the last close that was known when they were made."""
         known = history.bars["close" if lag else "pre_close"]
@@ -51,6 +51,24 @@ class Signal(ABC):
         """A score by date, each from what is known at that day's close. Above 0 is up; NaN is no position."""
 
 
+class PanelSignal(ABC):
+    """One model over all stocks. A fresh instance is made for each refit."""
+
+    outcome: Outcome = Outcome()
+    uses_news: NewsUse = False
+
+    def fit(self, history: PanelHistory) -> None:  # noqa: B027 (optional)
+        """Learn from the training period."""
+
+    @abstractmethod
+    def predict(self, history: PanelHistory) -> pd.DataFrame | Forecast:
+        """Dates x symbols scores, each row from what is known at that day's close."""
+
+
+def learns(signal: type[Signal] | type[PanelSignal]) -> bool:
+    return signal.fit not in (Signal.fit, PanelSignal.fit)
+
+
 class ExternalSignal(ABC):
     """Scores made outside the run, which Foretest cannot check for look-ahead."""
 
@@ -59,3 +77,6 @@ class ExternalSignal(ABC):
     @abstractmethod
     def load(self) -> Table:
         """A table with `symbol`, `date` and `score`, from `foretest.read_table`."""
+
+
+SIGNAL_KINDS = (Signal, PanelSignal, ExternalSignal)

@@ -20,6 +20,8 @@ class Split:
     """Its close is the first decision, and the next day's return the first tested."""
     last_day: int
     refit_every: int | None
+    window: int | None = None
+    """The most days that a fit trains on."""
 
     def folds(self, lag: int) -> list[tuple[int, range]]:
         """For each fit: the last day it trains on, and the days it scores."""
@@ -46,4 +48,4 @@ def make_split(config: SplitConfig, dates: pd.DatetimeIndex) -> Split:
             f"{dates[-1]:%Y-%m-%d}, and {key} leaves {training_days} to train on and {test_days} to test. "
             f"A run needs at least 1 and {_FEWEST_TEST_DAYS}."
         )
-    return Split(training_days - 1, len(dates) - 1, config.refit_every)
+    return Split(training_days - 1, len(dates) - 1, config.refit_every, config.window)

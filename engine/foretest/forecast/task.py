@@ -1,4 +1,4 @@
-"""The unit of model work: one signal, one stock, one fit."""
+"""The unit of model work: one fit of one signal, on one stock or on all."""
 
 import copy
 import random
@@ -12,27 +12,30 @@ import pandas as pd
 
 from foretest.data.market import Floats
 from foretest.errors import NotEnoughHistory, PluginError, blame
-from foretest.forecast.history import History
-from foretest.forecast.past import Past
-from foretest.forecast.signal import Forecast, Signal
+from foretest.forecast import guard
+from foretest.forecast.past import PanelPast, StockPast
+from foretest.forecast.signal import Forecast, PanelSignal, Signal, learns
+
+Past = StockPast | PanelPast
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     scores: Floats | None = None
-    """One for each of the task's dates; None if the signal sat out, for `reason`."""
+    """The task's dates x its stocks; None if the signal sat out, for `reason`."""
     forecasts: Floats | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
     reason: str = ""
 
+    @property
+    def numbers(self) -> list[Floats]:
+        return [each for each in (self.scores, self.forecasts) if each is not None]
+
 
 @contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """So that a plugin using `random` or `np.random` repeats too, without disturbing the caller's streams."""
+def _callers_random_state_kept() -> Iterator[None]:
     states = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
     try:
         yield
     finally:
@@ -40,52 +43,93 @@ def _seeded_globals(seed: int) -> Iterator[None]:
         np.random.set_state(states[1])
 
 
-def _on_dates(series: object, history: History, dates: pd.DatetimeIndex) -> Floats:
-    if not isinstance(series, pd.Series):
-        raise PluginError(f"predict() must return a pandas Series or a Forecast, not {type(series).__name__}.")
-    if series.empty:
-        return np.full(len(dates), np.nan)
-    if not series.index.is_unique or (history.calendar.get_indexer(series.index) < 0).any():
-        raise PluginError("predict() must return a Series indexed by dates of history.bars, each at most once.")
-    if not pd.api.types.is_numeric_dtype(series := series.infer_objects()):
-        raise PluginError(f"predict() must return numbers, not {series.dtype}.")
-    values: Floats = series.reindex(dates).to_numpy(np.float64, na_value=np.nan)
+def _on_dates(made: Any, past: Past, dates: pd.DatetimeIndex) -> Floats:
+    kind = "DataFrame" if isinstance(past, PanelPast) else "Series"
+    if not isinstance(made, getattr(pd, kind)):
+        raise PluginError(f"predict() must return a pandas {kind} or a Forecast, not {type(made).__name__}.")
+    if made.empty:
+        return np.full((len(dates), len(past.symbols)), np.nan)
+    if not made.index.is_unique or (past.calendar.get_indexer(made.index) < 0).any():
+        raise PluginError(f"predict() must return a {kind} indexed by dates of history.bars, each at most once.")
+    for dtype in set((made := made.infer_objects()).dtypes) if made.ndim > 1 else [made.infer_objects().dtype]:
+        if not pd.api.types.is_numeric_dtype(dtype):
+            raise PluginError(f"predict() must return numbers, not {dtype}.")
+    if made.ndim > 1:
+        if not made.columns.is_unique or not made.columns.isin(past.symbols).all():
+            raise PluginError("predict() must return a DataFrame whose columns are symbols, each at most once.")
+        made = made.reindex(columns=past.symbols)
+    values: Floats = made.reindex(dates).to_numpy(np.float64, na_value=np.nan).reshape(len(dates), -1)
     return values
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
-    signal: type[Signal]
+    signal: type[Signal] | type[PanelSignal]
     parameters: Mapping[str, Any]
     seed: int
-    trained_until: pd.Timestamp
+    training: slice
+    """Its first and last dates."""
     dates: pd.DatetimeIndex
+    """Those to score."""
+    cuts: pd.DatetimeIndex
+    """Those at which the guard cuts the history."""
+
+    def _seed_globals(self) -> None:
+        """So that a plugin that uses `random` or `np.random` repeats too."""
+        random.seed(self.seed)
+        np.random.seed(self.seed)
+
+    def _fit(self, past: Past) -> Any:
+        self._seed_globals()
+        signal: Any = self.signal(**copy.deepcopy(dict(self.parameters)))
+        if learns(self.signal):
+            history = past.history(self.training, self.seed, signal.uses_news is not False, signal.outcome)
+            if not len(history.bars["close"]):
+                raise NotEnoughHistory("it has no bar in the training period")
+            signal.fit(history)
+        return signal
+
+    def _predict(self, signal: Any, past: Past, last: pd.Timestamp) -> Prediction:
+        self._seed_globals()
+        made = signal.predict(past.history(slice(None, last), self.seed, signal.uses_news is not False))
+        forecast, dates = made if isinstance(made, Forecast) else Forecast(made), self.dates[self.dates <= last]
+        if signal.outcome.price is not None and forecast.values is None:
+            raise PluginError("it forecasts a price, so predict() must return Forecast.from_prices(...).")
+        return Prediction(
+            _on_dates(forecast.scores, past, dates),
+            None if forecast.values is None else _on_dates(forecast.values, past, dates),
+            dict(forecast.diagnostics),
+            tuple(forecast.notes),
+        )
+
+    def _guarded(self, signal: Any, past: Past) -> Prediction:
+        try:
+            untouched = copy.deepcopy(signal) if len(self.cuts) else signal
+        except Exception:  # it holds something that cannot be copied, such as a lock
+            untouched = self._fit(past)
+        # The short histories first, so that nothing the signal remembers can come from a later day.
+        shorter = [self._predict(signal, past, cut).numbers for cut in self.cuts]
+        prediction = self._predict(untouched, past, self.dates[-1])
+        for cut, numbers in zip(self.cuts, shorter, strict=True):
+            for kind, (whole, part) in enumerate(zip(prediction.numbers, numbers, strict=False)):
+                if found := guard.first_difference(whole, part):
+
+                    def afresh(last: pd.Timestamp, kind: int = kind) -> Floats:
+                        return self._predict(self._fit(past), past, last).numbers[kind]
+
+                    raise guard.explain(found, past.symbols[found.stock], self.dates, cut, afresh)
+        return prediction
 
     def run(self, past: Past) -> Prediction:
-        culprit = f"Signal '{self.name}' on {past.symbol}, trained until {self.trained_until:%Y-%m-%d}"
-        with blame(culprit), _seeded_globals(self.seed):
-            signal = self.signal(**copy.deepcopy(dict(self.parameters)))
-            with_news = signal.uses_news is not False
-            if type(signal).fit is not Signal.fit:
-                training = past.until(self.trained_until, self.seed, with_news, signal.outcome)
-                if training.bars.empty:
-                    return Prediction(reason="it has no bar in the training period")
-                try:
-                    signal.fit(training)
-                except NotEnoughHistory as error:
-                    return Prediction(reason=str(error))
-            history = past.until(self.dates[-1], self.seed, with_news)
-            made = signal.predict(history)
-            forecast = made if isinstance(made, Forecast) else Forecast(made)
-            if signal.outcome.price is not None and forecast.values is None:
-                raise PluginError("it forecasts a price, so predict() must return Forecast.from_prices(...).")
-            return Prediction(
-                _on_dates(forecast.scores, history, self.dates),
-                None if forecast.values is None else _on_dates(forecast.values, history, self.dates),
-                dict(forecast.diagnostics),
-                tuple(forecast.notes),
-            )
+        stocks = past.symbol if isinstance(past, StockPast) else "all stocks"
+        culprit = f"Signal '{self.name}' on {stocks}, trained until {self.training.stop:%Y-%m-%d}"
+        with blame(culprit), _callers_random_state_kept():
+            try:
+                signal = self._fit(past)
+            except NotEnoughHistory as error:
+                return Prediction(reason=str(error))
+            return self._guarded(signal, past)
 
 
 def run_tasks(job: tuple[Past, Sequence[Task]]) -> list[Prediction]:

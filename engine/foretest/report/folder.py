@@ -18,19 +18,19 @@ RECORD = "run.json"
 _PARQUET = ("predictions", "equity", "fills", "refusals", "actions")
 
 
-def _is_run(folder: Path) -> bool:
+def _is_run(folder: Path, record: str) -> bool:
     try:
-        return {"format_version", "timings"} <= set(json.loads((folder / RECORD).read_bytes()))
+        return {"format_version", "config"} <= set(json.loads((folder / record).read_bytes()))
     except (OSError, ValueError, TypeError):
         return False
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, record: str = RECORD) -> None:
     """Refuse, before any work, a folder that a run could not or should not replace."""
     folder = folder.resolve()
     nearest = next(each for each in folder.parents if each.exists()) if folder.parents else folder
-    if folder.exists() and not (folder.is_dir() and (_is_run(folder) or not any(folder.iterdir()))):
-        problem = "exists, and is not the folder of an earlier run"
+    if folder.exists() and not (folder.is_dir() and (_is_run(folder, record) or not any(folder.iterdir()))):
+        problem = "exists, and is not the folder of an earlier run of this command"
     elif Path.cwd().is_relative_to(folder) or os.path.ismount(folder):
         problem = "is the current folder or a mount point, so it cannot be replaced in one step"
     elif not (nearest.is_dir() and os.access(nearest, os.W_OK)):
@@ -47,9 +47,9 @@ def _keep_other_files(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
+def replacing(folder: Path, record: str = RECORD) -> Iterator[Path]:
     """A scratch folder to fill, which takes the place of `folder` only once it is whole."""
-    check_destination(folder)
+    check_destination(folder, record)
     folder, tag = folder.resolve(), uuid.uuid4().hex[:8]
     new, old = (folder.with_name(name) for name in (f".{folder.name}.partial-{tag}", f"{folder.name}.previous-{tag}"))
     try:

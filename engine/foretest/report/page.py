@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -27,6 +28,17 @@ def _by_stock(table: pd.DataFrame) -> Grid | None:
     return display.grid(table) if len(table) <= display.MOST_ROWS else None
 
 
+def _styles(findings: Findings) -> dict[str, figures.Line]:
+    baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
+    named = dict.fromkeys([*findings.accuracy["signal"].unique(), *findings.metrics["signal"].unique()])
+    return figures.line_styles([name for name in named if name not in baselines], baselines)
+
+
+def charts(findings: Findings) -> dict[str, Any]:
+    styles = _styles(findings)
+    return {f"{each.name} equity": figures.equity_figure(each, styles) for each in findings.strategies}
+
+
 def render_page(findings: Findings) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("foretest.report"),
@@ -35,10 +47,7 @@ def render_page(findings: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
-    named = dict.fromkeys([*findings.accuracy["signal"].unique(), *findings.metrics["signal"].unique()])
-    signals = [name for name in named if name not in baselines]
-    styles = figures.line_styles(signals, baselines)
+    styles = _styles(findings)
     shown = {key: findings.record[key] for key in ("config", "data_hashes", "versions")}
     plotly = files("plotly") / "package_data" / "plotly.min.js"
     return environment.get_template("report.html").render(
@@ -52,6 +61,6 @@ def render_page(findings: Findings) -> str:
         contrast_grid=_contrast_grid,
         models=model_grids(findings.diagnostics),
         sweeps=sweep_grids(findings),
-        charts=[figures.equity_figure(strategy, styles) for strategy in findings.strategies],
+        charts=list(charts(findings).values()),
         plotly=Markup(plotly.read_text(encoding="utf-8") if findings.strategies else ""),
     )

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from foretest.config import Config
 from foretest.data.dataset import Dataset
-from foretest.forecast.walk_forward import SignalPlan
+from foretest.forecast.schedule import SignalPlan
 from foretest.report.rounds import Round
 from foretest.trading.contest import StrategyPlan
 

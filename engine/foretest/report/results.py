@@ -5,10 +5,11 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from foretest.report.findings import Findings
 from foretest.report.folder import RECORD, replacing, write_tables
-from foretest.report.page import render_page
+from foretest.report.page import charts, render_page
 from foretest.report.terminal import summary_text
 
 
@@ -25,6 +26,12 @@ class Results(Findings):
             self.record["timings"]["report"] = time.perf_counter() - start
             record = json.dumps({**self.record, "notes": self.notes}, indent=2, ensure_ascii=False)
             (scratch / RECORD).write_text(record + "\n", encoding="utf-8")
+
+    def figures(self) -> dict[str, Any]:
+        """The report's charts as Plotly figures, by name."""
+        from plotly.graph_objects import Figure
+
+        return {name: Figure(chart) for name, chart in charts(self).items()}
 
     def __repr__(self) -> str:
         return summary_text(self)

@@ -78,7 +78,10 @@ class StockNews:
             self.tokens, codes=codes, starts=read_only(self.tokens.starts[: count + 1].copy()), words=words
         )
         counted = self.counted[: len(words)].copy()
-        return StockNews(articles, tokens, counted, self._daily[: articles["date"].nunique(), : counted.sum()].copy())
+        daily, days = self._daily, articles["date"].nunique()
+        entries = slice(daily.indptr[days])  # earlier days have only earlier words, so no column needs cutting
+        early = daily.data[entries], daily.indices[entries], daily.indptr[: days + 1]
+        return StockNews(articles, tokens, counted, sparse.csr_array(early, (days, counted.sum()), copy=True))
 
     def word_counts(self, dates: pd.DatetimeIndex, window: int, calendar: pd.DatetimeIndex) -> WordCounts:
         """For each date, the counts over the `window` trading days that end with it."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import backtrader as bt
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from foretest.data.market import Floats, Market
@@ -53,7 +54,17 @@ def _rare_collections() -> Iterator[None]:
 class Backtester:
     """A market prepared for trading under one set of rules, from the close of `first_day` on."""
 
-    def __init__(self, market: Market, rules: Rules = CHINA, *, cash: float = 1_000_000, first_day: int = 0) -> None:
+    def __init__(
+        self,
+        market: Market,
+        rules: Rules = CHINA,
+        *,
+        cash: float = 1_000_000,
+        first_day: int = 0,
+        shares: Floats | None = None,
+    ) -> None:
+        """`shares` are held from the start, beside the cash, by a panel strategy's one account."""
+        self._shares = shares
         if not 0 <= first_day < len(market.dates):
             raise InputError(f"first_day is {first_day}, but the market has {len(market.dates)} days.")
         self.market, self.rules, self.cash, self.first_day = market, rules, float(cash), first_day
@@ -89,7 +100,10 @@ class Backtester:
         matrix, is_panel = self._matrix(scores, "scores"), issubclass(strategy, PanelStrategy)
 
         def run_part(symbols: Sequence[str], accounts: Accounts) -> Statement:
-            part = Backtester(self.market.select(symbols), self.rules, cash=self.cash, first_day=self.first_day)
+            held = None if self._shares is None else self._shares[self.market.positions(symbols)]
+            part = Backtester(
+                self.market.select(symbols), self.rules, cash=self.cash, first_day=self.first_day, shares=held
+            )
             own = matrix[:, self.market.positions(symbols)]
             return part.run(strategy, own, params=params, accounts=accounts, extras=extras)
 
@@ -108,6 +122,12 @@ class Backtester:
             cerebro.addobserver(bt.observers.Broker)  # AnnualReturn reads it
         if is_panel:
             book = open_book(self._tape, self.cash, accounts.cash_floor, accounts.per_stock)
+            if self._shares is not None:
+                book.positions["shares"] = self._shares
+                book.positions["price"] = (
+                    pd.DataFrame(self.market["close"][: self.first_day + 1]).ffill().iloc[-1].fillna(1)
+                )
+                book.balances["equity"][0] += book.positions["shares"] @ book.positions["price"]
             panel = Panel(self.market, self.first_day, matrix, book.positions["shares"], accounts.per_stock)
             broker = cerebro.setbroker(PanelBroker(self._tape, book, panel))
             cerebro.adddata(Clock(dates=self.dates))

@@ -24,7 +24,8 @@ class PanelBroker(bt.BrokerBase):
         self.day = -1
         self.targets: Floats = np.full(len(book.positions), np.nan)
         """The weights to act on in the next step. They last that one step, as a day order does."""
-        self.startingcash = self._cash = self._value = float(book.balances["cash"][0].sum())
+        self.startingcash = self._cash = float(book.balances["cash"][0].sum())
+        self._value = float(book.balances["equity"][0].sum())
         self._account_cash = float(book.balances["cash"][0, 0])
         self._shared = book.balances.shape[1] == 1
         # The arguments never change type, so numba need not work that out again on every bar.
