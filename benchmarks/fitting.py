@@ -1,9 +1,11 @@
-"""Model and text speed beside plain libraries: python benchmarks/fitting.py [grid] [text] [study]"""
+"""Model and text speed beside plain libraries: python benchmarks/fitting.py [grid] [text] [study] [svr] [path]"""
 
+import itertools
 import os
 import sys
 import tempfile
 import tomllib
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,13 +14,16 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.preprocessing import normalize
-from sklearn.svm import SVC
+from sklearn.preprocessing import MinMaxScaler, normalize, scale
+from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_limits
 
 import foretest
 from foretest_signals.choices import GAMMAS, PENALTIES
-from foretest_signals.svm import TunedSVC, View
+from foretest_signals.network.solver import logistic_path
+from foretest_signals.refining import around
+from foretest_signals.splitters import SCV
+from foretest_signals.svm import TunedSVC, TunedSVR, View
 from plain_study import daily_counts, study_stock
 from timing import header, peak_megabytes, timed, versus
 
@@ -60,6 +65,67 @@ def grid() -> Iterator[str]:
             seconds = float(np.median([timed(partial(ours.fit, x, y))[0] for _ in range(5)]))
         gap = np.abs(peer.cv_results_["mean_test_score"] - ours.cv_scores_.ravel()).max()
         yield f"Grid, {name} | {versus(peer_seconds, seconds, target)} | | accuracies within {gap:.4f}"
+
+
+def svr() -> Iterator[str]:
+    """The coarse grid and each refining round that Foretest takes, with `scv`, on a year of one stock."""
+    bars = foretest.generate_market(stocks=1, days=243, events=False, seed=SEED).to_frame()
+    x, y = bars[["open", "close", "high", "low", "volume", "amount"]].to_numpy()[:-1], bars["open"].to_numpy()[1:]
+    folds = []
+    for train, test in SCV().split(x):
+        scaled, target = (MinMaxScaler().fit(each[train]).transform(each) for each in (x, y[:, np.newaxis]))
+        folds.append((scaled[train], target[train, 0], scaled[test], target[test, 0], np.ptp(y[train])))
+
+    def error(point: tuple[float, ...]) -> float:
+        model = SVR(C=point[0], gamma=point[1], epsilon=0.01)
+        return float(np.mean([span * np.abs(model.fit(a, b).predict(c) - d).mean() for a, b, c, d, span in folds]))
+
+    def peer(rounds: int) -> float:
+        best: tuple[float, ...] = min(itertools.product(PENALTIES, PENALTIES), key=error)
+        for _ in range(rounds):
+            best = min(itertools.product(*map(around, best)), key=error)
+        return error(best)
+
+    with threadpool_limits(1):
+        ours = TunedSVR([View(kind="unit")], cv=SCV(), refine=3).fit(x, y)
+        seconds, (peer_seconds, theirs) = timed(partial(ours.fit, x, y))[0], timed(partial(peer, ours.n_rounds_))
+    answer = f"MAE {-ours.best_score_:.4f} against {theirs:.4f}"
+    yield f"SVR search, {ours.n_rounds_} refining rounds | {versus(peer_seconds, seconds, 10)} | | {answer}"
+
+
+def path() -> Iterator[str]:
+    """MCP-logistic along 20 penalties, warm-started, over five problems."""
+    from skglm.datafits import Logistic
+    from skglm.penalties import MCPenalty
+    from skglm.solvers import AndersonCD, ProxNewton
+
+    def objective(x: np.ndarray, y: np.ndarray, coef: np.ndarray, penalty: float) -> float:
+        fitted, sizes = x @ coef[:-1] + coef[-1], np.minimum(np.abs(coef[:-1]), 2.7 * penalty)
+        return float((np.logaddexp(0, fitted) - y * fitted).mean() + (penalty * sizes - sizes**2 / 5.4).sum())
+
+    def peer(solver: type, x: np.ndarray, y: np.ndarray, penalties: list[float]) -> list[np.ndarray]:
+        coefs = [np.zeros(x.shape[1] + 1)]
+        for penalty in penalties:
+            start, solve = coefs[-1].copy(), solver(tol=1e-6, fit_intercept=True).solve
+            coefs.append(solve(x, 2 * y - 1, Logistic(), MCPenalty(penalty, 2.7), start, x @ start[:-1] + start[-1])[0])
+        return coefs[1:]
+
+    for rows, words in ((108, 56), (500, 200)):
+        rng, times, objectives = np.random.default_rng(SEED), [], []
+        for _ in range(6):  # the first compiles
+            x = np.asfortranarray(scale(rng.poisson(2, (rows, words)).astype(float)))
+            y = (x[:, :8].sum(axis=1) * 0.4 + rng.logistic(size=rows) > 0).astype(float)
+            penalties = (np.abs(x.T @ (y - y.mean())).max() / rows * np.geomspace(1, 0.3, 20)).tolist()
+            works = [partial(peer, solver, x, y, penalties) for solver in (AndersonCD, ProxNewton)]
+            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # skglm may stop short
+                done = [timed(work) for work in works]
+                seconds, (coefs, _) = timed(partial(logistic_path, x, y, np.zeros((words, words)), penalties, 2.7))
+            times.append([*(each[0] for each in done), seconds])
+            paths = [*(each[1] for each in done), list(coefs)]
+            objectives.append([np.mean(list(map(partial(objective, x, y), each, penalties))) for each in paths])
+        (*peers, own), (*reached, mine) = np.sum(times[1:], axis=0), np.mean(objectives[1:], axis=0)
+        answer = f"mean objective {mine:.4f} against {min(reached):.4f}"
+        yield f"MCP path, {rows} x {words} | {versus(min(peers), own, 2)} | | {answer}"
 
 
 def _write_inputs(folder: Path, articles: int) -> tuple[foretest.Market, pd.DataFrame]:
@@ -115,9 +181,9 @@ def study() -> Iterator[str]:
 
 
 def main() -> None:
-    print(header("scikit-learn", "statsmodels", "jieba", "rjieba", "numba"))
+    print(header("scikit-learn", "statsmodels", "jieba", "rjieba", "skglm", "numba"))
     print("\n| Work | Peer, s | Foretest, s | Ratio | Target | Peak MB | Answer |\n" + "|---" * 7 + "|")
-    for work in (grid, text, study):
+    for work in (grid, svr, path, text, study):
         if work.__name__ in (sys.argv[1:] or [work.__name__]):
             for row in work():
                 print(f"| {row} |", flush=True)

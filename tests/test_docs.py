@@ -15,6 +15,12 @@ EXAMPLES = {
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
 }
 SMALL = {"data.synthetic.stocks": 2, "data.synthetic.days": 70, "data.synthetic.articles": 300}
+FEW_ROUNDS = {f"signals.{name}.refine": 1 for name in ("measure", "groups", "gaps")}
+LONGER = {
+    "text-network": {"data.synthetic.days": 260},
+    "svr-cross-validation": {"data.synthetic.stocks": 1, **FEW_ROUNDS},
+    "svr-training-length": {"data.synthetic.stocks": 1, "split.sweep.window": [45, 60], "signals.rbf_svr.refine": 1},
+}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -33,7 +39,10 @@ def test_examples_run(name, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("config", sorted((ROOT / "runs").glob("*.toml")), ids=lambda path: path.stem)
 def test_configs_run(config, tmp_path):
-    assert foretest.run(config, overrides=SMALL, out=tmp_path / "out").accuracy["n"].min() > 0
+    assert (
+        foretest.run(config, overrides=SMALL | LONGER.get(config.stem, {}), out=tmp_path / "out").accuracy["n"].min()
+        > 0
+    )
 
 
 def test_every_hook_is_in_the_manual():

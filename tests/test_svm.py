@@ -11,7 +11,8 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from foretest_signals.choices import PENALTIES
-from foretest_signals.svm import MultiViewSVC, TunedSVC, View
+from foretest_signals.network import NetworkLogistic
+from foretest_signals.svm import MultiViewSVC, TunedSVC, TunedSVR, View
 from foretest_signals.svm.alignment import aligned_weights, moments
 from foretest_signals.svm.solver import classify_path
 from foretest_signals.words import LtcWords
@@ -153,6 +154,16 @@ def test_shared_work_changes_nothing():
 SMALL = {"C": (0.1, 10), "gamma": (1.0,), "cv": 2}
 
 
-@parametrize_with_checks([TunedSVC(**SMALL), MultiViewSVC(**SMALL), LtcWords()])
+@parametrize_with_checks(
+    [
+        TunedSVC(**SMALL),
+        MultiViewSVC(**SMALL),
+        TunedSVR(C=(1, 10), gamma=(0.1,), cv=2),
+        LtcWords(),
+        NetworkLogistic(lambda2=(0.1,), cv=2),
+    ]
+)
 def test_scikit_learn_estimator_checks(estimator, check):
+    if isinstance(estimator, NetworkLogistic) and "check_decision_proba_consistency" in repr(check):
+        pytest.skip("this check passes negative counts")
     check(estimator)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foretest.auditing import audit as audit
     from foretest.config import Source as Source
+    from foretest.config import read_text as read_text
     from foretest.data.dataset import generate_market as generate_market
     from foretest.data.dataset import generate_news as generate_news
     from foretest.data.dataset import load_market as load_market
@@ -32,9 +33,13 @@ if TYPE_CHECKING:
     from foretest.parameters import import_class as import_class
     from foretest.prediction import Outlook as Outlook
     from foretest.prediction import predict as predict
+    from foretest.report.figures import line_chart as line_chart
+    from foretest.report.findings import Section as Section
     from foretest.report.results import Results as Results
+    from foretest.report.sections import Study as Study
     from foretest.seeds import derive_seed as derive_seed
     from foretest.study import run as run
+    from foretest.text.corpus import tokenize as tokenize
     from foretest.text.stock_news import Tokens as Tokens
     from foretest.text.stock_news import WordCounts as WordCounts
     from foretest.trading.backtest import Backtester as Backtester
@@ -46,10 +51,14 @@ if TYPE_CHECKING:
     from foretest.trading.strategy import Trial as Trial
 else:
     _EXPORTS = {
+        "report.figures": ["line_chart"],
+        "report.sections": ["Study"],
+        "report.findings": ["Section"],
+        "text.corpus": ["tokenize"],
         "parameters": ["import_class"],
         "prediction": ["Outlook", "predict"],
         "auditing": ["audit"],
-        "config": ["Source"],
+        "config": ["read_text", "Source"],
         "data.dataset": ["generate_market", "generate_news", "load_market"],
         "data.market": ["Floats", "Market"],
         "data.tables": ["Table", "read_table"],

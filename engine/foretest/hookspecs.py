@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import backtrader as bt
 
     from foretest.forecast.signal import ExternalSignal, PanelSignal, Signal
+    from foretest.report.findings import Section
+    from foretest.report.sections import Study
 
 PROJECT = "foretest"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -25,3 +27,8 @@ def foretest_signals() -> Mapping[str, type[Signal | PanelSignal | ExternalSigna
 @hookspec
 def foretest_strategies() -> Mapping[str, type[bt.Strategy]] | None:
     """Return strategy classes by the name that a config's `use` gives them."""
+
+
+@hookspec
+def foretest_report_sections(study: Study) -> Iterable[Section] | None:
+    """Return sections to add to the report of a finished study."""

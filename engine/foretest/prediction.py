@@ -49,10 +49,10 @@ def _no_trial(accounts: object) -> NoReturn:
 
 
 def _latest_scores(setup: Setup) -> list[Scores]:
-    """A weekly or monthly signal is fitted as of its last whole period."""
+    """Each signal is fitted as of the day whose score is now in force, which for a weekly one is a week's end."""
     dates, days = setup.dataset.market.dates, {}
     for plan in (plan for plan in setup.signals if plan.outcome.tradable):
-        days[plan.name] = int(np.flatnonzero(plan.outcome.period_ends(dates)).max(initial=0))
+        days[plan.name] = int(np.append(0, np.flatnonzero(plan.outcome.period_ends(dates)))[-plan.outcome.lag :][0])
     if len(windows := {split.window for _, split in setup.splits}) > 1:
         raise InputError("split.sweep: predict needs one split.window. Choose it, and set split.sweep = {}.")
     return [

@@ -47,6 +47,13 @@ class Registry:
     strategies: Catalogue
     distributions: list[str]
     """The installed packages that plugins came from."""
+    section_hook: pluggy.HookCaller
+
+    def sections(self, study: object) -> Iterator[Any]:
+        for implementation in self.section_hook.get_hookimpls():
+            with blame(f"The report section of plugin {implementation.plugin_name}"):
+                sections: Any = implementation.function(*[study][: len(implementation.argnames)])
+                yield from sections or ()
 
 
 def _collect(hook: pluggy.HookCaller, kind: str, bases: tuple[type, ...]) -> Catalogue:
@@ -109,4 +116,5 @@ def open_registry(files: Sequence[Path]) -> Iterator[Registry]:
             _collect(manager.hook.foretest_signals, "signal", SIGNAL_KINDS),
             _collect(manager.hook.foretest_strategies, "strategy", (bt.Strategy,)),
             sorted({distribution.project_name for _, distribution in manager.list_plugin_distinfo()}),
+            manager.hook.foretest_report_sections,
         )

@@ -11,11 +11,13 @@ from foretest.config import ConfigSource
 from foretest.evaluation.realism import rerun_under_other_rules
 from foretest.forecast.split import make_split
 from foretest.preparation import open_setup
+from foretest.report.figures import styles_of
 from foretest.report.folder import check_destination
 from foretest.report.gather import gather
 from foretest.report.record import make_record, resolved_config
 from foretest.report.results import Results
 from foretest.report.rounds import Round, sweep_table
+from foretest.report.sections import Study
 from foretest.trading.contest import Contest
 from foretest.trading.rules import Rules
 
@@ -64,13 +66,24 @@ def run(
             with stage("evaluation"):
                 reruns = rerun_under_other_rules(settings, dataset, split, strategies, by_name, runs)
             rounds.append(Round.named(point, split, scores, runs, reruns))
-    with stage("evaluation"):
-        resolved = resolved_config(settings, signals, strategies)
-        hashes = {f"signals.{name}": table.sha256 for name, table in setup.score_files.items()}
-        record = {**make_record(resolved, dataset, rounds, hashes, setup.registry.distributions), "timings": timings}
-        title = settings.title or ("Study" if isinstance(config, Mapping) else Path(config).stem)
-        sweeps = sweep_table([plan.point for plan in signals], [plan.point for plan in strategies], rounds)
-        results = gather(title, record, dataset, rounds, sweeps, settings.evaluation.alpha)
+        with stage("evaluation"):
+            resolved = resolved_config(settings, signals, strategies)
+            hashes = {f"signals.{name}": table.sha256 for name, table in setup.score_files.items()}
+            record = {
+                **make_record(resolved, dataset, rounds, hashes, setup.registry.distributions),
+                "timings": timings,
+            }
+            title = settings.title or ("Study" if isinstance(config, Mapping) else Path(config).stem)
+            sweeps = sweep_table([plan.point for plan in signals], [plan.point for plan in strategies], rounds)
+            results = gather(title, record, dataset, rounds, sweeps, settings.evaluation.alpha)
+        with stage("report"):
+            instances = {
+                plan.name + each.point.suffix: plan.cls(**plan.parameters) for each in rounds for plan in signals
+            }
+            by_name = {scores.name: scores for each in rounds for scores in each.scores}
+            results.sections.extend(
+                setup.registry.sections(Study(results, dataset.market, instances, styles_of(results), by_name))
+            )
     if out is not None:
         results.save(out)
     return results

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 import foretest
 from foretest_signals.choices import Some
-from foretest_signals.market_view import market_view, require_rows
+from foretest_signals.market_view import market_view, reads_news, require_rows
 from foretest_signals.tuned_signal import TunedSignal
 
 
@@ -25,13 +25,12 @@ class Sklearn(TunedSignal):
     scale: bool = True
     tune: dict[str, Some[Any]] | None = None
 
-    uses_news = False
-
     def __post_init__(self) -> None:
         from sklearn.base import clone, is_classifier, is_regressor
         from sklearn.model_selection import ParameterGrid
 
         self.outcome, given = foretest.Outcome(horizon=self.horizon), self.estimator
+        self.uses_news = reads_news(self.features)
         given = foretest.import_class(given, "estimator") if isinstance(given, str) else given
         try:
             params = self.params or {}
@@ -47,9 +46,10 @@ class Sklearn(TunedSignal):
             raise foretest.InputError(f"estimator {self.estimator!r}: {error}") from None
 
     def _pipeline(self, seed: int, y: np.ndarray) -> Any:
-        from sklearn.model_selection import GridSearchCV
         from sklearn.pipeline import Pipeline
         from sklearn.preprocessing import StandardScaler
+
+        from foretest_signals.refining import RefiningSearchCV
 
         unseeded = [key for key, value in self._model.get_params().items() if "random_state" in key and value is None]
         model = self._model.set_params(**dict.fromkeys(unseeded, seed))
@@ -60,7 +60,7 @@ class Sklearn(TunedSignal):
         folds = [(train, test) for train, test in splitter.split(y) if len(np.unique(y[train])) > 1]
         grid = {f"model__{name}": list(values) for name, values in self.tune.items()}
         scoring = "accuracy" if self._classifies else "neg_mean_squared_error"
-        return GridSearchCV(pipeline, grid, scoring=scoring, cv=folds, error_score="raise") if folds else pipeline
+        return RefiningSearchCV(pipeline, grid, rounds=self.refine, scoring=scoring, cv=folds) if folds else pipeline
 
     def fit(self, history: foretest.History) -> None:
         view, target = market_view(history, self.features, self.lags, 1).align(history.target, "inner", axis="index")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import BaseCrossValidator, KFold, TimeSeriesSplit
+from sklearn.model_selection import BaseCrossValidator, KFold, TimeSeriesSplit, check_cv
 
 from foretest_signals.choices import SplitterName
 
@@ -73,6 +73,12 @@ class Purged(BaseCrossValidator):
         for train, test in self.splitter.split(X, y, groups):
             near = test[:, np.newaxis] + np.arange(-self.overlap, self.overlap + 1)
             yield np.setdiff1d(train, near), test
+
+
+def folds_of(cv: Any, y: NDArray[Any]) -> list[Fold]:
+    """`cv` is a number of forward folds, or anything that scikit-learn takes."""
+    folds = (TimeSeriesSplit(cv) if isinstance(cv, int) else check_cv(cv)).split(y, y)
+    return [(train, test) for train, test in folds if len(train)]
 
 
 def make_splitter(name: SplitterName, folds: int, *, gap: float = 0.1, seed: int = 0, overlap: int = 0) -> Any:

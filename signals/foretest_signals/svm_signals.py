@@ -12,7 +12,7 @@ from scipy import sparse
 
 import foretest
 from foretest_signals.choices import DEFAULT_KERNELS, GAMMAS, PENALTIES, VOCABULARY_SIZES, KernelName, Some
-from foretest_signals.market_view import MARKET_FEATURES, market_view
+from foretest_signals.market_view import MARKET_FEATURES, market_view, reads_news
 from foretest_signals.tuned_signal import TunedSignal
 
 # Every model skips as many first bars as the longest usual window needs. All then train on the same rows,
@@ -38,7 +38,7 @@ class _Svm(TunedSignal):
 
     def __post_init__(self) -> None:
         self.outcome = foretest.Outcome(lag=self.lag)
-        self.uses_news = "words" if isinstance(self, _OnNews) else False
+        self.uses_news = "words" if isinstance(self, _OnNews) else reads_news(getattr(self, "features", ()))
 
     def _number_views(self, history: foretest.History) -> dict[str, pd.DataFrame]:
         return {}
@@ -53,7 +53,7 @@ class _Svm(TunedSignal):
         if isinstance(self, _OnNews):
             parts["news"] = self._word_view(history, dates)
         ends = np.cumsum([0, *(part.shape[1] for part in parts.values())]).tolist()
-        x = sparse.hstack([*map(sparse.csr_array, parts.values())]) if self.uses_news else np.hstack([*parts.values()])
+        x = sparse.hstack([*map(sparse.csr_array, parts.values())]) if "news" in parts else np.hstack([*parts.values()])
         return x, dates, list(zip(parts, map(slice, ends, ends[1:]), strict=True))
 
     def fit(self, history: foretest.History) -> None:
@@ -64,7 +64,7 @@ class _Svm(TunedSignal):
         splitter = self.cross_validation(known.sum(), history.seed)
         x, labels = x[known], np.where(history.target[dates[known]] > 0, 1, -1)
         self._notes = []
-        if self.uses_news and not x[:, columns[-1][1]].nnz:
+        if isinstance(self, _OnNews) and not x[:, columns[-1][1]].nnz:
             if len(columns) == 1:
                 raise foretest.NotEnoughHistory("it has no news in the training period")
             self._notes.append("with no news in the training period, it used market data alone")
@@ -78,6 +78,7 @@ class _Svm(TunedSignal):
             gamma=self.gamma,
             words=getattr(self, "words", VOCABULARY_SIZES),
             cv=splitter,
+            refine=self.refine,
             memory=_shared_work(history.symbol, history.bars.index[-1]),
         ).fit(x, labels)
         self.model.memory, self._first_scored = None, history.bars.index[-1]

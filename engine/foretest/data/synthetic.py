@@ -59,7 +59,7 @@ def generate(config: SyntheticConfig, seed: int) -> tuple[Market, Market]:
     rng = np.random.default_rng(derive_seed(seed, "market"))
     stocks, strength = config.stocks, config.signal_strength
     trading = _trading_days(rng, config)
-    names = (*OHLC, "pre_close", "volume", "turnover_rate", "market_cap")
+    names = (*OHLC, "pre_close", "volume", "amount", "turnover_rate", "market_cap")
     columns = {name: np.empty((config.days, stocks)) for name in names}
     index_returns = np.zeros(config.days)
 
@@ -86,6 +86,7 @@ def generate(config: SyntheticConfig, seed: int) -> tuple[Market, Market]:
         activity = 0.8 * activity + 0.2 * rng.standard_normal(stocks)
         turnover = 0.005 * np.exp(activity) * (1 + np.abs(today) / volatility / 2)
         bar["volume"] = np.ceil(turnover * shares_issued / 100) * 100
+        bar["amount"] = bar["volume"] * (bar["high"] + bar["low"]) / 2
         bar["turnover_rate"] = bar["volume"] / shares_issued
         bar["market_cap"] = bar["close"] * shares_issued
         for name, values in bar.items():

@@ -32,16 +32,30 @@ def direction(scores: Floats, returns: Floats) -> dict[str, Floats]:
         }
 
 
-def price_errors(forecasts: Floats, actual: Floats, naive: Floats) -> dict[str, Floats]:
-    """By column, beside the same measures for the no-model forecast on the same rows."""
+def price_errors(forecasts: Floats, actual: Floats, naive: Floats, latest: Floats) -> dict[str, Floats]:
+    """By column, beside the same measures for the no-model forecast on the same rows.
+
+    A step agrees when the forecast and the actual price lie on the same side of the `latest` known one.
+    """
     truth = pd.DataFrame(np.where(np.isnan(forecasts), np.nan, actual))
-    measures = {}
+    steps, change, measures = truth.count(), truth - latest, dict[str, Floats]()
     for prefix, guess in (("", forecasts), ("naive_", naive)):
-        error = truth - guess
-        measures[f"{prefix}r2"] = 1 - (error**2).mean() / truth.var(ddof=0)
-        measures[f"{prefix}rmse"] = (error**2).mean() ** 0.5
-        measures[f"{prefix}mae"] = error.abs().mean()
-    return {name: values.to_numpy() for name, values in measures.items()}
+        error, agrees = (truth - guess).abs(), change * (guess - latest) > 0
+        squared = (error**2).mean()
+        own = {
+            "r2": 1 - squared / truth.var(ddof=0),
+            "rmse": squared**0.5,
+            "mae": error.mean(),
+            "mse": squared,
+            "nmse": squared / truth.var(),
+            "scc": truth.corrwith(pd.DataFrame(guess)) ** 2,
+            "ds": agrees.sum() / steps,
+            "cp": (agrees & (change > 0)).sum() / steps,
+            "cd": (agrees & (change < 0)).sum() / steps,
+            "wds": error[~agrees].sum() / error[agrees].sum(),
+        }
+        measures |= {prefix + name: values.to_numpy() for name, values in own.items()}
+    return measures
 
 
 def accuracy_table(all_scores: Sequence[Scores], market: Market) -> pd.DataFrame:
@@ -49,12 +63,14 @@ def accuracy_table(all_scores: Sequence[Scores], market: Market) -> pd.DataFrame
         return pd.DataFrame(columns=COLUMNS)
     days = slice(-len(all_scores[0].dates), None)
     outcomes = dict.fromkeys(scores.outcome for scores in all_scores)
-    measured = {each: each.measure_market(market, ("return", "target", "naive"))[:, days].copy() for each in outcomes}
+    measured = {
+        each: each.measure_market(market, ("return", "target", "naive", "latest"))[:, days].copy() for each in outcomes
+    }
     tables = []
     for scores in all_scores:
-        returns, actual, naive = measured[scores.outcome]
+        returns, *prices = measured[scores.outcome]
         columns = direction(scores.values, returns)
         if scores.outcome.price is not None and scores.forecasts is not None:
-            columns |= price_errors(scores.forecasts, actual, naive)
+            columns |= price_errors(scores.forecasts, *prices)
         tables.append(pd.DataFrame({"signal": scores.name, "symbol": market.symbols, **columns}))
     return pd.concat(tables, ignore_index=True)

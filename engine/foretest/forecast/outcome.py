@@ -49,8 +49,8 @@ class Outcome:
         return np.asarray(periods[1:] != periods[:-1])
 
     def measure(self, bars: pd.DataFrame, calendar: pd.DatetimeIndex) -> pd.DataFrame:
-        """For each row, where `bars` reach far enough: the `return`, the `target`, its `naive` forecast, and
-        `known_on`, the place in the calendar of the day that settles it."""
+        """For each row, where `bars` reach far enough: the `return`, the `target`, its `naive` forecast, the
+        `latest` known value of its kind, and `known_on`, the place in the calendar of the day that settles it."""
         steps = bars
         if self.period != "day":
             ends = calendar[self.period_ends(calendar) & (calendar <= bars.index[-1])]
@@ -60,12 +60,12 @@ class Outcome:
         returns = close.shift(end) / close.shift(start) - 1
         # Adjusting leaves float noise on an unchanged close, which must not count as a rise.
         returns = returns.mask(returns.abs() < 1e-12, 0.0)
-        target, naive = returns, returns * 0
+        target, naive, latest = returns, returns * 0, returns * 0
         if self.price is not None:
             price = steps[list(OHLC)].mean(axis="columns") if self.price == "average" else steps[self.price]
-            target, naive = price.shift(end), close.shift(max(start, 0))
+            target, naive, latest = price.shift(end), close.shift(max(start, 0)), price.shift(max(start, 0))
         known_on = pd.Series(calendar.searchsorted(steps.index), steps.index).shift(min(end, 0))
-        measures = {"return": returns, "target": target, "naive": naive, "known_on": known_on}
+        measures = {"return": returns, "target": target, "naive": naive, "latest": latest, "known_on": known_on}
         return pd.DataFrame(measures).reindex(bars.index)
 
     def measure_market(self, market: Market, names: Sequence[str]) -> Floats:

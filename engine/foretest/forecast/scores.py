@@ -31,12 +31,12 @@ class Scores:
         return cls(name, outcome, dates, market.symbols, np.full((len(dates), len(market.symbols)), np.nan))
 
     def held(self) -> Floats:
-        """The score in force on each day: a weekly or monthly one lasts until its next period ends."""
-        if self.outcome.period == "day":
+        """The score in force on each day: from the period before its outcome's until the next score."""
+        if self.outcome.period == "day" and self.outcome.lag <= 1:
             return self.values
         ends = self.outcome.period_ends(self.dates)
-        latest = np.maximum.accumulate(np.where(ends, np.arange(len(ends)), 0))
-        return self.values[latest]
+        latest = ends.cumsum() - max(self.outcome.lag, 1)
+        return np.where((latest >= 0)[:, np.newaxis], self.values[np.flatnonzero(ends)[latest.clip(0)]], np.nan)
 
     def table(self) -> pd.DataFrame:
         stock, day = np.nonzero(~np.isnan(self.values.T))

@@ -2,15 +2,16 @@
 
 import html
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from foretest.evaluation.comparison import Comparison
 from foretest.evaluation.ranks import cliques
-from foretest.report.findings import StrategySummary
+from foretest.report.findings import Findings
 
 # Okabe and Ito's colours without the yellow, then Paul Tol's: both suit colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933")
@@ -19,8 +20,11 @@ _BASELINE_LINES = (("#777777", "dot"), ("#222222", "dash"), ("#AAAAAA", "solid")
 Line = dict[str, Any]
 
 
-def line_styles(signals: Iterable[str], baselines: Iterable[str]) -> dict[str, Line]:
+def styles_of(findings: Findings) -> dict[str, Line]:
     """One style for each name, throughout the report: colours for signals, greys for baselines."""
+    baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
+    named = dict.fromkeys([*findings.accuracy["signal"].unique(), *findings.metrics["signal"].unique()])
+    signals = [name for name in named if name not in baselines]
     coloured = itertools.cycle(itertools.product(("solid", "dash", "dot"), _COLOURS))
     greys = itertools.cycle(_BASELINE_LINES)
     return {
@@ -29,28 +33,30 @@ def line_styles(signals: Iterable[str], baselines: Iterable[str]) -> dict[str, L
     }
 
 
-def equity_figure(strategy: StrategySummary, styles: Mapping[str, Line]) -> dict[str, Any]:
-    dates = [f"{date:%Y-%m-%d}" for date in strategy.curves.index]
+def line_chart(
+    lines: Mapping[str, pd.Series], axis: str, styles: Mapping[str, Line], percent: bool = False
+) -> dict[str, Any]:
+    """Series by date. A name without a style is drawn in grey."""
+    greys = itertools.cycle(({"color": "#222222", "width": 2}, {"color": "#999999", "dash": "dot", "width": 1.3}))
     traces = [
-        # Plotly reads tags and links in a name, so it is escaped here too.
         {
-            "x": dates,
-            "y": (curve - 1).round(5).tolist(),
-            "name": html.escape(name, quote=False),
-            "line": styles[name],
+            "x": pd.DatetimeIndex(series.index).strftime("%Y-%m-%d").tolist(),
+            "y": series.round(4).astype(object).where(np.isfinite(series), None).tolist(),
+            "name": html.escape(name, quote=False),  # Plotly reads tags and links in a name
+            "line": styles.get(name) or next(greys),
+            "mode": "lines",
         }
-        for name, curve in ((name, strategy.curves[name]) for name in strategy.curves.columns)
+        for name, series in lines.items()
     ]
+    formats = {"tickformat": ".1~%", "hoverformat": ".2%"} if percent else {"hoverformat": ".2f"}
     layout = {
-        "margin": {"l": 60, "r": 10, "t": 10, "b": 30},
         "hovermode": "x unified",
         "hoverlabel": {"namelength": -1},
         "showlegend": True,
-        "font": {"family": "system-ui, sans-serif"},
         "xaxis": {"showgrid": False, "hoverformat": "%Y-%m-%d"},
-        "yaxis": {"title": {"text": "Cumulative return"}, "tickformat": ".1~%", "hoverformat": ".2%"},
+        "yaxis": {"title": {"text": axis}, **formats},
     }
-    return {"data": [{**trace, "mode": "lines"} for trace in traces], "layout": layout}
+    return {"data": traces, "layout": layout}
 
 
 @dataclass(frozen=True)

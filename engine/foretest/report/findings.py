@@ -1,7 +1,7 @@
 """Everything that a study found, as plain tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,19 @@ class Tables:
     analyzers: pd.DataFrame
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {field.name: getattr(self, field.name) for field in fields(Tables)}
+        return {each.name: getattr(self, each.name) for each in fields(Tables)}
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """A part of the report from a plugin. Its words are shown as text, never as HTML."""
+
+    title: str
+    text: str = ""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """By caption. The index is the first column."""
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """By caption: Plotly figures, or their dicts of `data` and `layout`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +63,7 @@ class Findings(Tables):
     notes: list[str]
     strategies: list[StrategySummary]
     comparisons: list[Comparison]
+    sections: list[Section]
 
 
 def stack(parts: Sequence[tuple[Mapping[str, str], pd.DataFrame]], columns: Mapping[str, str]) -> pd.DataFrame:

@@ -127,6 +127,10 @@ def gather(
     notes = [*dataset.notes, *_signal_notes(all_scores)]
     if untraded := [scores.name for scores in all_scores if not scores.outcome.tradable]:
         notes.append(f"Scored but not traded, as lag 0 explains a day already over: {some(untraded)}.")
+    if gaps := [scores.name for scores in all_scores if scores.outcome.price == "open"]:
+        notes.append(
+            f"{some(gaps)}: a forecast of the open scores the overnight gap, which a fill at that open cannot earn."
+        )
     notes += [note for group in by_strategy.values() for note in _trading_notes(group, record["config"]["market"])]
     if idle := int((metrics["fills"] == 0).sum()):
         notes.append(f"{idle} of the accounts never traded. They have no Sharpe ratio, and rank last on it.")
@@ -166,4 +170,5 @@ def gather(
         notes=notes + rank_notes,
         strategies=[_summary(group) for group in by_strategy.values()],
         comparisons=comparisons,
+        sections=[],
     )

@@ -41,7 +41,8 @@ def model_grids(diagnostics: pd.DataFrame) -> dict[str, tuple[Grid, Grid]]:
         latest = rows[rows["trained_until"] == rows.groupby("symbol")["trained_until"].transform("max")]
         facts: dict[str, dict[str, Any]] = {}
         for symbol, name, value in zip(latest["symbol"], latest["name"], latest["value"], strict=True):
-            facts.setdefault(name, {})[symbol] = _decoded(value)
+            if not isinstance(decoded := _decoded(value), dict):  # a table is for a plugin's own section
+                facts.setdefault(name, {})[symbol] = decoded
         summary = [[name, _summary(list(values.values()))] for name, values in facts.items()]
         cells = [
             [symbol, *(_shown(values.get(symbol)) for values in facts.values())]

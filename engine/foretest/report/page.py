@@ -28,15 +28,15 @@ def _by_stock(table: pd.DataFrame) -> Grid | None:
     return display.grid(table) if len(table) <= display.MOST_ROWS else None
 
 
-def _styles(findings: Findings) -> dict[str, figures.Line]:
-    baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
-    named = dict.fromkeys([*findings.accuracy["signal"].unique(), *findings.metrics["signal"].unique()])
-    return figures.line_styles([name for name in named if name not in baselines], baselines)
-
-
 def charts(findings: Findings) -> dict[str, Any]:
-    styles = _styles(findings)
-    return {f"{each.name} equity": figures.equity_figure(each, styles) for each in findings.strategies}
+    styles = figures.styles_of(findings)
+    own = {
+        f"{each.name} equity": figures.line_chart(
+            {n: each.curves[n] - 1 for n in each.curves.columns}, "Return", styles, True
+        )
+        for each in findings.strategies
+    }
+    return {**own, **{name: figure for section in findings.sections for name, figure in section.figures.items()}}
 
 
 def render_page(findings: Findings) -> str:
@@ -47,7 +47,7 @@ def render_page(findings: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    styles = _styles(findings)
+    styles = figures.styles_of(findings)
     shown = {key: findings.record[key] for key in ("config", "data_hashes", "versions")}
     plotly = files("plotly") / "package_data" / "plotly.min.js"
     return environment.get_template("report.html").render(

@@ -23,7 +23,7 @@ class Results(Findings):
         with replacing(Path(folder)) as scratch:
             write_tables(scratch, self.tables())
             (scratch / "report.html").write_text(render_page(self), encoding="utf-8")
-            self.record["timings"]["report"] = time.perf_counter() - start
+            self.record["timings"]["report"] += time.perf_counter() - start
             record = json.dumps({**self.record, "notes": self.notes}, indent=2, ensure_ascii=False)
             (scratch / RECORD).write_text(record + "\n", encoding="utf-8")
 

@@ -1,7 +1,9 @@
 """Every article of a run, segmented once."""
 
 import itertools
+from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from foretest.config import TextConfig
 from foretest.data.news import Archive, whole_texts
-from foretest.data.spool import Spool
+from foretest.data.spool import Spool, starts_of
 from foretest.progress import track
 from foretest.text.segmenter import Segmenter, stop_words
 from foretest.text.stock_news import StockNews, Tokens
@@ -65,3 +67,10 @@ class Corpus:
             Tokens(tokens.astype(_TOKEN), starts // _TOKEN.itemsize, self._words[used]),
             self._counted[used],
         )
+
+
+def tokenize(texts: Iterable[str], **keys: Any) -> Tokens:
+    """Texts segmented as a run's articles are. `keys` are those of [text]."""
+    words, codes, lengths = _segment(Segmenter.from_config(TextConfig(**keys)), pa.array(texts, pa.large_string()))
+    merged, distinct = pd.factorize(words.to_pandas())
+    return Tokens(merged[codes].astype(_TOKEN), starts_of(lengths), distinct)

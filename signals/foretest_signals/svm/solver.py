@@ -1,12 +1,12 @@
 """The dual of a support vector machine, solved along a path of C.
 
-    minimise  b'Kb / 2 - y'b    subject to  sum(b) = 0,  lower <= b <= upper
+    minimise  b'Kb / 2 - y'b + epsilon |b|    subject to  sum(b) = 0,  lower <= b <= upper
 
-where b holds the signed coefficients. The method is libsvm's: sequential minimal optimisation with
-second-order pair selection (Fan, Chen and Lin, 2005). It is faster because each C starts from the last
-one's solution, and because the steps run in single precision, without branches, on only the rows that
-can still move. Where they are slow to converge, Newton steps take over. Optimality is always judged on
-all rows in double precision.
+where b holds the signed coefficients, and epsilon is 0 for a classifier. The method is libsvm's: sequential
+minimal optimisation with second-order pair selection (Fan, Chen and Lin, 2005). It is faster because each C
+starts from the last one's solution, and because the steps run in single precision, without branches, on only
+the rows that can still move. Where they are slow to converge, Newton steps take over. Optimality is always
+judged on all rows in double precision.
 """
 
 from collections.abc import Sequence
@@ -147,9 +147,10 @@ def _leap(kernel: Singles, residuals: Singles, coef: Floats, lower: Floats, uppe
 
 @compiled
 def _solve(
-    kernel: Singles, y: Floats, penalty: float, coef: Floats, fitted: Floats, tol: float, scratch: Singles
+    kernel: Singles, problem: Any, penalty: float, coef: Floats, fitted: Floats, scratch: Singles
 ) -> tuple[float, bool]:
     """Improve `coef` in place, keeping `fitted` = coef @ kernel. Returns the intercept, and if it converged."""
+    y, floors, ceilings, epsilon, tol = problem
     rows, steps = len(y), 0
     work, active = np.empty((4, rows), np.float32), np.empty(rows, np.uint64)
     moving, lower, upper = np.empty(rows), np.empty(rows), np.empty(rows)
@@ -157,21 +158,27 @@ def _solve(
         # The largest residual that may rise and the smallest that may fall meet at the optimum.
         top, bottom, free_total, free = -np.inf, np.inf, 0.0, 0
         for row in range(rows):
-            residual = y[row] - fitted[row]
-            rises, falls = coef[row] < max(y[row], 0) * penalty, coef[row] > min(y[row], 0) * penalty
-            top, bottom = max(top, residual if rises else -np.inf), min(bottom, residual if falls else np.inf)
-            free_total, free = free_total + residual * (rises & falls), free + (rises & falls)
+            residual, value = y[row] - fitted[row], coef[row]
+            rises, falls = value < ceilings[row] * penalty, value > floors[row] * penalty
+            rising, falling = residual + epsilon * (1 - 2 * (value >= 0)), residual - epsilon * (1 - 2 * (value <= 0))
+            top, bottom = max(top, rising if rises else -np.inf), min(bottom, falling if falls else np.inf)
+            is_free = rises & falls & (value != 0)
+            free_total, free = free_total + rising * is_free, free + is_free
         if top - bottom < tol or steps >= _MOST_STEPS_A_ROW * rows:
             return free_total / free if free else (top + bottom) / 2, top - bottom < tol
 
+        middle = (top + bottom) / 2
         for everyone in (False, True):  # copying out most of the kernel would cost more than it saves
             size = 0
             for row in range(rows):
-                residual = y[row] - fitted[row]
-                active[size], moving[size] = row, coef[row]
-                lower[size], upper[size] = min(y[row], 0) * penalty, max(y[row], 0) * penalty
-                work[0, size] = residual - (top + bottom) / 2  # to spend no precision on the intercept
-                rises, falls = coef[row] < upper[size], coef[row] > lower[size]
+                # Until the next check, each coefficient keeps to one side of 0, where the objective is smooth.
+                residual, value = y[row] - fitted[row], coef[row]
+                above = (value > 0) | (value == 0) & (ceilings[row] > 0) & ((floors[row] == 0) | (residual > middle))
+                residual += epsilon * (1 - 2 * above)
+                active[size], moving[size] = row, value
+                lower[size], upper[size] = penalty * (above - 1), penalty * above
+                work[0, size] = residual - middle  # to spend no precision on the intercept
+                rises, falls = value < upper[size], value > lower[size]
                 size += everyone | (rises & (residual >= bottom)) | (falls & (residual <= top))
             if size <= _WORTH_SHRINKING * rows:
                 break
@@ -194,12 +201,12 @@ def _solve(
 
 
 @compiled
-def _widen(y: Floats, coef: Floats, fitted: Floats, before: float, after: float) -> None:
+def _widen(y: Floats, epsilon: float, coef: Floats, fitted: Floats, before: float, after: float) -> None:
     """Start a larger C from the best multiple of the last solution that its box allows."""
     gain = curvature = 0.0
     for row in range(len(y)):
-        gain, curvature = gain + coef[row] * y[row], curvature + coef[row] * fitted[row]
-    if gain < curvature * after / before:
+        gain, curvature = gain + coef[row] * y[row] - epsilon * abs(coef[row]), curvature + coef[row] * fitted[row]
+    if 0 < gain < curvature * after / before:
         before, after = curvature, gain
     for row in range(len(y)):
         coef[row] = coef[row] / before * after  # in this order, a bound stays exactly a bound
@@ -208,13 +215,13 @@ def _widen(y: Floats, coef: Floats, fitted: Floats, before: float, after: float)
 
 
 @compiled
-def _walk(kernel: Singles, y: Floats, penalties: Floats, tol: float, path: Any) -> None:
+def _walk(kernel: Singles, problem: Any, penalties: Floats, path: Any) -> None:
     rows, columns = kernel.shape
     coef, fitted, scratch = np.zeros(rows), np.zeros(columns), np.empty((rows, rows), np.float32)
     for place in range(len(penalties)):
         if place:
-            _widen(y, coef, fitted, penalties[place - 1], penalties[place])
-        path.intercepts[place], path.converged[place] = _solve(kernel, y, penalties[place], coef, fitted, tol, scratch)
+            _widen(problem.y, problem.epsilon, coef, fitted, penalties[place - 1], penalties[place])
+        path.intercepts[place], path.converged[place] = _solve(kernel, problem, penalties[place], coef, fitted, scratch)
         for row in range(rows):
             path.coefs[place, row] = coef[row]
         for column in range(rows, columns):
@@ -231,16 +238,34 @@ class Path(NamedTuple):
     converged: NDArray[np.bool_]
 
 
+class _Problem(NamedTuple):
+    y: Floats
+    floors: Floats
+    ceilings: Floats
+    """Each coefficient's bounds, in units of C."""
+    epsilon: float
+    tol: float
+
+
+def _path(kernel: ArrayLike, problem: _Problem, penalties: Sequence[float]) -> Path:
+    singles, fits, y = np.ascontiguousarray(kernel, np.float32), len(penalties), problem.y
+    rows, columns = singles.shape
+    decisions = np.full((fits, columns - rows), y[0])
+    path = Path(np.zeros((fits, rows)), np.full(fits, y[0]), decisions, np.ones(fits, np.bool_))
+    if y.min() < y.max():
+        _walk(singles, problem, np.array(penalties, np.float64), path)
+    return path
+
+
 def classify_path(kernel: ArrayLike, y: Floats, penalties: Sequence[float], tol: float) -> Path:
     """Fit labels of +1 and -1 for each C in `penalties`, which must rise.
 
     `kernel` is training rows x (training rows, then any held-out rows). With one class, the decision
     is that class's label.
     """
-    singles, fits = np.ascontiguousarray(kernel, np.float32), len(penalties)
-    rows, columns = singles.shape
-    decisions = np.full((fits, columns - rows), y[0])
-    path = Path(np.zeros((fits, rows)), np.full(fits, y[0]), decisions, np.ones(fits, np.bool_))
-    if y.min() < y.max():
-        _walk(singles, y, np.array(penalties, np.float64), tol, path)
-    return path
+    return _path(kernel, _Problem(y, np.minimum(y, 0), np.maximum(y, 0), 0.0, float(tol)), penalties)
+
+
+def regress_path(kernel: ArrayLike, y: Floats, penalties: Sequence[float], epsilon: float, tol: float) -> Path:
+    """The same for epsilon-regression."""
+    return _path(kernel, _Problem(y, np.full(len(y), -1.0), np.ones(len(y)), float(epsilon), float(tol)), penalties)

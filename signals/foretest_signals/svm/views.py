@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from foretest import Floats
+from foretest_signals.splitters import Fold
 from foretest_signals.svm.kernels import Geometry, Matrix
 from foretest_signals.words import LtcWords, unit_rows
 
 Rows = NDArray[np.intp]
-Fold = tuple[Rows, Rows]
 
 
 @dataclass(frozen=True)
 class View:
     columns: slice | Sequence[int] | None = None
     """All of them by default."""
-    kind: Literal["numbers", "words", "ready"] = "numbers"
-    """Numbers are divided by their largest size, word counts are selected and weighted, and the rest are left."""
+    kind: Literal["numbers", "unit", "symmetric", "words", "ready"] = "numbers"
+    """Numbers are divided by their largest size; or their range becomes 0 to 1, or -1 to 1; or they are word
+    counts, to be selected and weighted; or they are ready as they are."""
 
     def take(self, x: Any) -> Any:
         part = x if self.columns is None else x[:, self.columns]
@@ -37,15 +38,19 @@ class Encoder:
 
     def __init__(self, view: "FoldedView", rows: Rows) -> None:
         self.words: LtcWords | None = None
-        self.scale: Floats | None = None
+        self.offset: Any = 0.0
+        self.scale: Any = 1.0
+        data = view.data[rows]
         if view.kind == "words":
-            self.words = LtcWords(view.most_words).select(view.data[rows], view.y[rows] > 0)
-        elif view.kind == "numbers":
-            largest = np.abs(view.data[rows]).max(axis=0)
-            self.scale = np.where(largest > 0, largest, 1)
+            self.words = LtcWords(view.most_words).select(data, view.y[rows] > 0)
+        elif view.kind != "ready":
+            size = np.abs(data).max(axis=0) if view.kind == "numbers" else np.ptp(data, axis=0)
+            self.scale = np.where(size > 0, size, 1) / (1 + (view.kind == "symmetric"))
+            if view.kind != "numbers":
+                self.offset = data.min(axis=0) + self.scale * (view.kind == "symmetric")
 
     def weigh(self, data: Any) -> Floats:
-        return self.words.weigh(data) if self.words else np.asarray(data if self.scale is None else data / self.scale)
+        return self.words.weigh(data) if self.words else np.asarray((data - self.offset) / self.scale)
 
     def features(self, data: Any, size: int) -> Floats:
         return unit_rows(self.weigh(data)[:, :size]) if self.words else self.weigh(data)

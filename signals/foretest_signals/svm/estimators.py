@@ -1,4 +1,4 @@
-"""Support vector classifiers that tune themselves, on one kernel or on a kernel for each view."""
+"""Support vector machines that tune themselves, on one kernel or on a kernel for each view."""
 
 import functools
 import operator
@@ -8,18 +8,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import TimeSeriesSplit, check_cv
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from foretest import Floats
 from foretest_signals.choices import DEFAULT_KERNELS, GAMMAS, PENALTIES, VOCABULARY_SIZES
+from foretest_signals.labels import binary_labels, called_labels
+from foretest_signals.refining import around, refine
+from foretest_signals.splitters import folds_of
 from foretest_signals.svm.alignment import aligned_weights, common_scale, moments
 from foretest_signals.svm.kernels import Geometry, Kernel, Matrix, kernel_grid
-from foretest_signals.svm.search import Choice, Grid, first_best, held_out_accuracy, joined_geometries, search
-from foretest_signals.svm.solver import classify_path
+from foretest_signals.svm.search import Choice, Grid, first_best, joined_geometries, search
 from foretest_signals.svm.views import EncodedFold, FoldedView, View
 
 
@@ -32,7 +32,7 @@ class _Term(NamedTuple):
     factor: float
 
 
-class _SelfTuningSVC(ClassifierMixin, BaseEstimator):
+class _SelfTuning(BaseEstimator):
     def __init__(
         self,
         views: Sequence[View] | None = None,
@@ -42,19 +42,20 @@ class _SelfTuningSVC(ClassifierMixin, BaseEstimator):
         gamma: Sequence[float] = GAMMAS,
         words: Sequence[int] = VOCABULARY_SIZES,
         cv: Any = 5,
+        refine: int = 0,
         tol: float = 1e-3,
         memory: MutableMapping[Hashable, Any] | None = None,
     ) -> None:
-        """`cv` is a number of forward folds, or any scikit-learn splitter.
+        """`cv` is a number of forward folds, or any scikit-learn splitter. `refine` is the most refining rounds.
 
         Estimators that are given the same `memory` share the work on views that they have in common.
         """
         self.views, self.kernels, self.C, self.gamma, self.words = views, kernels, C, gamma, words
-        self.cv, self.tol, self.memory = cv, tol, memory
+        self.cv, self.refine, self.tol, self.memory = cv, refine, tol, memory
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.classifier_tags.multi_class = True, False
+        tags.input_tags.sparse = True
         tags.input_tags.positive_only = all(view.kind == "words" for view in self._views)
         return tags
 
@@ -68,40 +69,38 @@ class _SelfTuningSVC(ClassifierMixin, BaseEstimator):
         return choice
 
     def _tune(self, views: Sequence[FoldedView], grid: Grid) -> tuple[list[_Term], float]:
-        """The kernels to sum, and C."""
-        raise NotImplementedError
+        """The kernels to sum, and C. By default, one kernel on all the views side by side."""
+        choice = self._search(views, grid)
+        self.best_params_ = {"C": choice.penalty, **_described(choice, views)}
+        self.best_score_, self.cv_scores_, self.n_rounds_ = choice.score, choice.scores.copy(), choice.rounds
+        return [_Term(range(len(views)), choice.size, choice.kernel, 1.0)], choice.penalty
 
     def _grid(self) -> Grid:
         for name in ("C", "gamma", "words"):
             if not len(getattr(self, name)) or min(getattr(self, name)) <= 0:
                 raise ValueError(f"{name} must be one or more numbers above 0, not {getattr(self, name)!r}.")
         kernels = kernel_grid(self.kernels, self.gamma)
-        return Grid(tuple(sorted(map(float, self.C))), tuple(sorted(self.words)), kernels, self.tol)
+        return Grid(tuple(sorted(map(float, self.C))), tuple(sorted(self.words)), kernels, self.tol, self.refine)
 
     def _folded(self, x: Any, y: Floats, grid: Grid) -> list[FoldedView]:
-        folds = list((TimeSeriesSplit(self.cv) if isinstance(self.cv, int) else check_cv(self.cv)).split(y, y))
+        folds = folds_of(self.cv, y)
         views = [FoldedView(view.kind, view.take(x), y, folds, grid.sizes[-1]) for view in self._views]
         for view in views:
             if view.kind == "words":
                 check_non_negative(view.data, type(self).__name__)
         return views if self.memory is None else [self.memory.setdefault(view.key, view) for view in views]
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        x, labels = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        if len(self.classes_) > 2:
-            raise ValueError("Only binary classification is supported.")
-        is_positive = labels == self.classes_[1] if len(self.classes_) == 2 else np.full(len(labels), labels[0] == 1)
-        signs, grid = np.where(is_positive, 1.0, -1.0), self._grid()
-        views = self._folded(x, signs, grid)
+    def _fit(self, x: Any, y: Floats, grid: Grid) -> Self:
+        views = self._folded(x, y, grid)
         self._terms, penalty = self._tune(views, grid)
 
         kernel = sum(
             term.factor * _kernel_of([views[place].whole for place in term.views], term.size, term.kernel)
             for term in self._terms
         )
-        path = classify_path(kernel, signs, [each for each in grid.penalties if each <= penalty], self.tol)
+        path = grid._replace(penalties=(*(each for each in grid.penalties if each < penalty), penalty)).path(
+            np.asarray(kernel), y
+        )
         self.converged_ = bool(path.converged[-1])
         if not self.converged_:
             warnings.warn("The solver stopped early. Try smaller C or gamma.", ConvergenceWarning, stacklevel=2)
@@ -118,7 +117,7 @@ class _SelfTuningSVC(ClassifierMixin, BaseEstimator):
             for term in self._terms
         ]
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def _decide(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         x = validate_data(self, X, accept_sparse="csr", reset=False)
         decisions = np.full(x.shape[0], self.intercept_)
@@ -127,10 +126,23 @@ class _SelfTuningSVC(ClassifierMixin, BaseEstimator):
             decisions += term.factor * (term.kernel(Geometry.between(rows, support)) @ self.dual_coef_)
         return decisions
 
+
+class _Classifier(ClassifierMixin, _SelfTuning):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        x, labels = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
+        self.classes_, is_positive = binary_labels(labels)
+        return self._fit(x, np.where(is_positive, 1.0, -1.0), self._grid())
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        return self._decide(X)
+
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        is_positive = self.decision_function(X) > 0
-        labels: NDArray[Any] = self.classes_[is_positive * (len(self.classes_) - 1)]
-        return labels
+        return called_labels(self._decide(X), self.classes_)
 
 
 def _kernel_of(parts: Sequence[EncodedFold], size: int, kernel: Kernel) -> Matrix:
@@ -146,20 +158,46 @@ def _described(choice: Choice, views: Sequence[FoldedView]) -> dict[str, Any]:
     }
 
 
-class TunedSVC(_SelfTuningSVC):
+class TunedSVC(_Classifier):
     """One kernel on all the views side by side, chosen with C and the vocabulary size by cross-validation.
 
-    Once fitted: `best_params_`, `best_score_`, and `cv_scores_` by C, vocabulary size and kernel.
+    Once fitted: `best_params_`, `best_score_`, `n_rounds_`, and `cv_scores_` by C, vocabulary size and kernel.
     """
 
-    def _tune(self, views: Sequence[FoldedView], grid: Grid) -> tuple[list[_Term], float]:
-        choice = self._search(views, grid)
-        self.best_params_ = {"C": choice.penalty, **_described(choice, views)}
-        self.best_score_, self.cv_scores_ = choice.accuracy, choice.accuracies.copy()
-        return [_Term(range(len(views)), choice.size, choice.kernel, 1.0)], choice.penalty
+
+class TunedSVR(RegressorMixin, _SelfTuning):
+    """The same for epsilon-regression, scored by "mae", "rmse" or "r2". The target's range becomes 0 to 1."""
+
+    def __init__(
+        self,
+        views: Sequence[View] | None = None,
+        *,
+        kernels: Sequence[str] = ("rbf",),
+        C: Sequence[float] = PENALTIES,
+        gamma: Sequence[float] = PENALTIES,
+        epsilon: float = 0.01,
+        scoring: str = "mae",
+        cv: Any = 5,
+        refine: int = 0,
+        tol: float = 1e-3,
+    ) -> None:
+        self.views, self.kernels, self.C, self.gamma, self.epsilon = views, kernels, C, gamma, epsilon
+        self.scoring, self.cv, self.refine, self.tol = scoring, cv, refine, tol
+
+    words, memory = VOCABULARY_SIZES, None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if self.scoring not in ("mae", "rmse", "r2") or any(view.kind == "words" for view in self._views):
+            raise ValueError("scoring must be 'mae', 'rmse' or 'r2', and no view may be of words, which need classes.")
+        x, targets = validate_data(self, X, y, accept_sparse="csr", y_numeric=True, ensure_min_samples=2)
+        grid = self._grid()._replace(epsilon=self.epsilon, scoring=self.scoring)
+        return self._fit(x, np.asarray(targets, np.float64), grid)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._decide(X)
 
 
-class MultiViewSVC(_SelfTuningSVC):
+class MultiViewSVC(_Classifier):
     """A weighted sum of kernels, each the one that did best on its own view.
 
     Once fitted: `view_params_`, `weights_`, `best_params_` and `best_score_`.
@@ -180,19 +218,25 @@ class MultiViewSVC(_SelfTuningSVC):
             moments([kernel[:, len(train) :] for kernel in kernels], y[train], y[test])
             for (kernels, _), (train, test) in zip(by_fold, folds, strict=True)
         ]
-        accuracies = np.zeros(len(grid.penalties))
+        mixes = []
         for (kernels, scales), fold in zip(by_fold, folds, strict=True):
             inside = [e for e, other in zip(evidence, folds, strict=True) if np.isin(np.hstack(other), fold[0]).all()]
             weights = aligned_weights(inside, np.sign(scales)).tolist()
-            mixed = functools.reduce(operator.add, map(operator.mul, kernels, weights))
-            accuracies += held_out_accuracy(mixed, y, fold, grid) / len(folds)
+            mixes.append(functools.reduce(operator.add, map(operator.mul, kernels, weights)))
+
+        def best_of(penalties: tuple[float, ...]) -> tuple[float, float]:
+            own = grid._replace(penalties=penalties)
+            accuracies = np.mean([own.held_out_scores(mix, y, fold) for mix, fold in zip(mixes, folds, strict=True)], 0)
+            [best] = first_best(accuracies)
+            return penalties[best], float(accuracies[best])
+
+        (penalty, self.best_score_), _ = refine(
+            best_of(grid.penalties), lambda best: best_of(around(best[0])), tuple, grid.rounds
+        )
 
         _, scales = scaled_kernels([view.whole for view in views])
-        [best] = first_best(accuracies)
         self.weights_ = aligned_weights(evidence, np.sign(scales))
         self.view_params_ = [_described(choice, [view]) for choice, view in zip(choices, views, strict=True)]
-        self.best_params_, self.best_score_ = {"C": grid.penalties[best]}, float(accuracies[best])
+        self.best_params_ = {"C": penalty}
         factors = (self.weights_ * scales).tolist()
-        return [_Term([place], c.size, c.kernel, factors[place]) for place, c in enumerate(choices)], grid.penalties[
-            best
-        ]
+        return [_Term([place], c.size, c.kernel, factors[place]) for place, c in enumerate(choices)], penalty
