@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/foretest demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -19,6 +19,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/trading.py
 	$(BIN)/python benchmarks/fitting.py
+	$(BIN)/python benchmarks/calibration.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -75,7 +75,7 @@ def test_accuracy_matches_scikit_learn():
 def test_price_errors_match_scikit_learn():
     forecasts, actual, naive = np.random.default_rng(0).normal(10, 1, (3, 50, 1))
     forecasts[0], actual[-1] = np.nan, np.nan
-    found = price_errors(forecasts, actual, naive)
+    found = price_errors(forecasts, actual, naive, naive)
     for prefix, guess in (("", forecasts), ("naive_", naive)):
         for name, oracle in (
             ("r2", sk.r2_score),

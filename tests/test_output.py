@@ -71,7 +71,7 @@ def test_a_failure_leaves_the_earlier_run_as_it_was(results, tmp_path, monkeypat
         raise failure
 
     if moment == "writing":
-        monkeypatch.setattr(results_module, "render_page", fail)
+        monkeypatch.setattr(results_module.Page, "html", fail)
     else:
         monkeypatch.setattr(Path, "rename", lambda path, to: fail() if "partial" in path.name else rename(path, to))
     with pytest.raises((KeyboardInterrupt, foretest.ForetestError)):
@@ -99,10 +99,10 @@ def test_a_folder_that_is_not_a_run_is_left_alone(tmp_path):
 def test_the_report_has_its_parts_and_fetches_nothing(results, tmp_path):
     results.save(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert page.count('class="chart"') == 2
-    assert page.count("Critical-difference diagram") == 4
+    assert page.count('class="chart "') == len(results.strategies)
+    assert page.count('class="ranks"') == 4
     assert f"{results.metrics['ar'][0]:.1%}" in page
-    assert not re.search(r"(src|href)=\"[^#]", page.partition("<script>")[0])
+    assert not re.search(r"(src|href)=\"(?!#|data:,)", page.partition("<script>")[0])
 
 
 def test_names_stay_text(tmp_path):

@@ -47,7 +47,9 @@ def test_the_lasso_is_scikit_learns_and_mcp_is_skglms(seed):
     assert logistic_path(x, y, none, [0.02], np.inf)[0][0] == pytest.approx(
         [*oracle.coef_[0], *oracle.intercept_], abs=1e-4
     )
-    theirs = AndersonCD(max_iter=5000, tol=1e-9, fit_intercept=True).solve(x, 2 * y - 1, Logistic(), MCPenalty(0.12, 2.7))[0]
+    theirs = AndersonCD(max_iter=5000, tol=1e-9, fit_intercept=True).solve(
+        x, 2 * y - 1, Logistic(), MCPenalty(0.12, 2.7)
+    )[0]
     assert logistic_path(x, y, none, [0.2, 0.12], 2.7)[0][1] == pytest.approx(theirs, abs=1e-4)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foretest.auditing import audit as audit
+    from foretest.comparing import compare as compare
     from foretest.config import Source as Source
     from foretest.config import read_text as read_text
     from foretest.data.dataset import generate_market as generate_market
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from foretest.trading.strategy import Trial as Trial
 else:
     _EXPORTS = {
+        "comparing": ["compare"],
         "report.figures": ["line_chart"],
         "report.sections": ["Study"],
         "report.findings": ["Section"],

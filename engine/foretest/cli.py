@@ -143,6 +143,20 @@ def predict(
             typer.echo(f"Note: {note}")
 
 
+@app.command()
+def compare(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR DIR...", help="Finished runs.")], out: Out = None
+) -> None:
+    """One report across runs over the same days, with verdicts that allow for all their trials."""
+    with _one_message_on_failure():
+        from foretest import comparing
+
+        out = out or _new_folder("compare")
+        compared = comparing.compare(folders, out=out)
+        typer.echo("\n".join([*compared.headline, *(f"Note: {note}" for note in compared.notes)]))
+        typer.echo(f"\nReport: {out / 'report.html'}")
+
+
 @app.command("list")
 def list_plugins(
     config: Annotated[Path | None, typer.Argument(help="Also list this config's local plugins.")] = None,

@@ -225,6 +225,7 @@ Name = Annotated[str, Field(min_length=1)]
 
 class Config(Section):
     title: str | None = None
+    language: Literal["en", "zh"] = "en"
     seed: int = 0
     plugins: list[ConfigPath] = []
     data: DataConfig

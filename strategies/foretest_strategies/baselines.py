@@ -44,6 +44,8 @@ class Random(Baseline, Portfolio, HoldWhileUp):
 class BuyAndHold(Baseline, Portfolio):
     """Buys equal weights once and never rebalances."""
 
+    is_passive = True
+
     def start(self) -> None:
         self._waiting = np.ones(len(self.symbols), np.bool_)
 

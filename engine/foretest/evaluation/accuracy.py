@@ -4,12 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+from scipy.stats import norm, rankdata
 
 from foretest.data.market import Floats, Market
+from foretest.evaluation import information
 from foretest.forecast.scores import Scores
 
-COLUMNS = ["signal", "symbol", "n", "accuracy", "auc", "majority", "tp", "fp", "fn", "tn"]
+COLUMNS = ["signal", "symbol", "n", "accuracy", "auc", "majority", "tp", "fp", "fn", "tn", "pt_p"]
+
+
+def pesaran_timmermann(hits: Floats, rises: Floats, calls_up: Floats, days: Floats) -> Floats:
+    """The one-sided p-value of so many right calls, were calls and outcomes independent. NaN if either is constant."""
+    rose, called = rises / days, calls_up / days
+    # Their 1992 variance, which comes to this product.
+    variance = 4 * rose * (1 - rose) * called * (1 - called) * (days - 1) / days**2
+    excess = hits / days - rose * called - (1 - rose) * (1 - called)
+    return np.asarray(norm.sf(excess / np.sqrt(np.where(variance > 0, variance, np.nan))))
 
 
 def direction(scores: Floats, returns: Floats) -> dict[str, Floats]:
@@ -29,6 +39,7 @@ def direction(scores: Floats, returns: Floats) -> dict[str, Floats]:
             "fp": fp,
             "fn": rises - tp,
             "tn": falls - fp,
+            "pt_p": pesaran_timmermann(tp + falls - fp, rises, tp + fp, rises + falls),
         }
 
 
@@ -58,9 +69,10 @@ def price_errors(forecasts: Floats, actual: Floats, naive: Floats, latest: Float
     return measures
 
 
-def accuracy_table(all_scores: Sequence[Scores], market: Market) -> pd.DataFrame:
+def accuracy_tables(all_scores: Sequence[Scores], market: Market) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By signal and stock, and by signal how well it orders the stocks."""
     if not all_scores:
-        return pd.DataFrame(columns=COLUMNS)
+        return pd.DataFrame(columns=COLUMNS), pd.DataFrame(columns=information.COLUMNS)
     days = slice(-len(all_scores[0].dates), None)
     outcomes = dict.fromkeys(scores.outcome for scores in all_scores)
     measured = {
@@ -73,4 +85,7 @@ def accuracy_table(all_scores: Sequence[Scores], market: Market) -> pd.DataFrame
         if scores.outcome.price is not None and scores.forecasts is not None:
             columns |= price_errors(scores.forecasts, *prices)
         tables.append(pd.DataFrame({"signal": scores.name, "symbol": market.symbols, **columns}))
-    return pd.concat(tables, ignore_index=True)
+    ordering = pd.DataFrame(
+        {"signal": s.name, **information.information(s.values, measured[s.outcome][0])} for s in all_scores
+    )
+    return pd.concat(tables, ignore_index=True), ordering[ordering["days"] > 0]

@@ -6,7 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from foretest.evaluation.comparison import Comparison
+from foretest.evaluation.daily import SIGNAL
+from foretest.evaluation.information import QUANTILES
 from foretest.report.findings import Findings, StrategySummary
+from foretest.report.wording import Words, ranked
 
 GENERATED = "The data is generated, not real. These results say nothing about any real stock."
 
@@ -20,6 +24,12 @@ _COLUMNS = {
     "accuracy": ("Accuracy", _PERCENT),
     "majority": ("Majority class", _PERCENT),
     "auc": ("AUC", "{:.3f}"),
+    "pt_significant": ("Stocks beyond chance", "{:.0%}"),
+    "pt_p": ("Pesaran-Timmermann p", "{:.3f}"),
+    "ic": ("IC", "{:.3f}"),
+    "rank_ic": ("Rank IC", "{:.3f}"),
+    "rank_ic_t": ("t", "{:.1f}"),
+    **{name: (name.upper(), "{:.2%}") for name in QUANTILES},
     "r2": ("r²", "{:.3f}"),
     "naive_r2": ("No-model r²", "{:.3f}"),
     "rmse": ("RMSE", "{:.4g}"),
@@ -47,7 +57,7 @@ class Grid:
     muted: Collection[str] = ()
     """First cells of the rows that are there for comparison."""
     shades: list[list[float]] | None = None
-    """For a heat map: each figure's place from the lowest, 0, to the highest, 1."""
+    """For a heat map: each figure's shade, from -1 to 1."""
 
 
 def cell(value: Any, pattern: str) -> str:
@@ -62,20 +72,78 @@ def grid(table: pd.DataFrame, muted: Collection[str] = ()) -> Grid:
     return Grid([_COLUMNS[name][0] for name in shown], rows, 1 + ("symbol" in table), muted)
 
 
+def heading(column: str) -> str:
+    return _COLUMNS[column][0]
+
+
+def frame_grid(frame: pd.DataFrame) -> Grid:
+    """A plugin's table."""
+    rows = [
+        [str(name), *(cell(value, "{:.4g}" if isinstance(value, float) else "{}") for value in row)]
+        for name, *row in frame.head(MOST_ROWS).itertuples()
+    ]
+    return Grid([str(frame.index.name or ""), *map(str, frame.columns)], rows)
+
+
+def contrast_grid(comparison: Comparison) -> Grid:
+    pattern = "{:+.3f}" if comparison.metric == "sharpe" else "{:+.2%}"
+    rows = [[str(name), *(cell(value, pattern) for value in row)] for name, row in comparison.contrasts.iterrows()]
+    return Grid(["Row minus column", *comparison.contrasts.columns], rows)
+
+
+def leaderboard(verdicts: pd.DataFrame, _: Words) -> Grid:
+    def answer(value: Any) -> str:
+        return "n/a" if pd.isna(value) else _("yes") if value else _("no")
+
+    def within(row: Any, name: str, pattern: str) -> str:
+        middle, low, high = (cell(getattr(row, name + end), pattern) for end in ("", "_low", "_high"))
+        return middle if "n/a" in (middle, low) else f"{middle} ({low}, {high})"
+
+    best: list[Any] = list(ranked(verdicts).head(MOST_ROWS).itertuples())
+    rows = [
+        [
+            *(row.signal, row.strategy, within(row, "sharpe", "{:.2f}"), within(row, "ar", "{:.0%}")),
+            *(cell(row.mdd, "{:.0%}"), answer(row.edge), f"{row.p_value:.3f}", cell(row.deflated_sharpe, "{:.2f}")),
+            *map(answer, (row.beat_buy_and_hold, row.beat_index, row.in_confidence_set)),
+        ]
+        for row in best
+    ]
+    headers = [
+        "Signal",
+        "Strategy",
+        "Sharpe",
+        "AR",
+        "MDD",
+        "Edge",
+        "p",
+        "DSR",
+        "Beat holding",
+        "Beat index",
+        "Best set",
+    ]
+    return Grid(headers, rows, 2, set(verdicts["signal"][verdicts["role"] != SIGNAL]))
+
+
 def _mean_by_signal(table: pd.DataFrame) -> pd.DataFrame:
     return table.groupby("signal", sort=False).mean(numeric_only=True)
 
 
 def accuracy_means(findings: Findings) -> pd.DataFrame:
     totals = findings.accuracy.groupby("signal", sort=False)["n"].sum()
-    return _mean_by_signal(findings.accuracy).assign(n=totals).reset_index()
+    significant = findings.accuracy["pt_p"] < findings.record["config"]["evaluation"]["alpha"]
+    return (
+        _mean_by_signal(findings.accuracy.assign(pt_significant=significant))
+        .assign(n=totals)
+        .drop(columns="pt_p")
+        .reset_index()
+    )
 
 
-def confusions(findings: Findings) -> dict[str, Grid]:
+def confusions(findings: Findings, _: Words) -> dict[str, Grid]:
     """Each signal's calls against what happened, over all stocks."""
     totals = findings.accuracy.groupby("signal", sort=False)[["tp", "fn", "fp", "tn"]].sum().map(_COUNT.format)
     return {
-        str(signal): Grid(["", "Called up", "Called down"], [["Rose", tp, fn], ["Did not", fp, tn]])
+        str(signal): Grid(["", "Called up", "Called down"], [[_("Rose"), tp, fn], [_("Did not"), fp, tn]])
         for signal, tp, fn, fp, tn in totals.itertuples()
     }
 
@@ -118,33 +186,38 @@ def refusals_grid(findings: Findings, strategy: StrategySummary) -> Grid | None:
     return Grid(["Signal", *counts.columns], rows, muted=strategy.baselines)
 
 
-def strategy_caption(strategy: StrategySummary) -> str:
+def strategy_caption(strategy: StrategySummary, _: Words = str) -> str:
     if strategy.hindsight:
-        return f"A stress test, not a strategy that could be followed. Picked in hindsight: {strategy.hindsight}."
+        return _("A stress test, not a strategy that could be followed. Picked in hindsight: {}.").format(
+            strategy.hindsight
+        )
     if strategy.per_stock:
-        return "One account for each stock. Figures are means over the accounts; Sharpe, over those that traded."
+        return _("One account for each stock. Figures are means over the accounts; Sharpe, over those that traded.")
     return ""
 
 
-def period_line(findings: Findings) -> str:
-    data, every = findings.record["data"], findings.record["config"]["split"]["refit_every"]
-    stocks = f"{data['stocks']:,} stock{'s' * (data['stocks'] != 1)}"
+def period_line(findings: Findings, _: Words = str) -> str:
+    data, split = findings.record["data"], findings.record["config"]["split"]
+    parts = [_("1 stock.") if data["stocks"] == 1 else _("{stocks:,} stocks.")]
     if "splits" in data:
-        tested = "; ".join(f"{name} from {each['test_start']}" for name, each in data["splits"].items())
-        return f"{stocks}, {data['first_day']} to {data['last_day']}. Test periods: {tested}."
-    return (
-        f"{stocks}. Trained on {data['training_days']:,} days from "
-        f"{data['first_day']}; tested on {data['test_days']:,} days, {data['test_start']} to {data['last_day']}"
-        + (f", refitting every {every}." if every else ".")
-    )
+        parts.append(_("From {first_day} to {last_day}. Test periods start: {starts}."))
+    else:
+        parts.append(_("Training period: {training_days:,} days from {first_day}."))
+        parts.append(_("Tested on {test_days:,} days, {test_start} to {last_day}."))
+    parts += [_("Each fit takes the latest {window} days.")] * bool(split["window"])
+    parts += [_("Refitted every {refit_every} days.")] * bool(split["refit_every"])
+    starts = "; ".join(f"{name} {each['test_start']}" for name, each in data.get("splits", {}).items())
+    return " ".join(parts).format_map({**split, **data, "starts": starts})
 
 
-def rules_line(findings: Findings) -> str:
+def rules_line(findings: Findings, _: Words = str) -> str:
     market = findings.record["config"]["market"]
-    fill = "the next open" if market["fill"] == "next_open" else "the close that made the score, as no real order can"
-    if market["rules"] == "frictionless":
-        return f"Frictionless: no costs, lots or limits. Starting cash ¥{market['cash']:,.0f}. Fills at {fill}."
-    return (
-        f"A-share rules: lots, T+1, daily limits, stamp duty, transfer fee and {market['commission'] * 100:g}% "
-        f"commission (at least ¥{market['min_commission']:g}). Starting cash ¥{market['cash']:,.0f}. Fills at {fill}."
-    )
+    real = _("A-share rules: lots, T+1, daily limits, stamp duty, transfer fee and {percent:g}% commission.")
+    at_close = _("Fills at the close that made the score, as no real order can.")
+    parts = [
+        real if market["rules"] == "china" else _("Frictionless: no costs, lots or limits."),
+        *[_("Slippage is {slippage:.2%}.")] * (market["rules"] == "china" and market["slippage"] > 0),
+        _("Starting cash ¥{cash:,.0f}."),
+        _("Fills at the next open.") if market["fill"] == "next_open" else at_close,
+    ]
+    return " ".join(parts).format(**market, percent=market["commission"] * 100)

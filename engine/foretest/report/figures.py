@@ -2,7 +2,7 @@
 
 import html
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,10 @@ def styles_of(findings: Findings) -> dict[str, Line]:
     """One style for each name, throughout the report: colours for signals, greys for baselines."""
     baselines = dict.fromkeys(name for strategy in findings.strategies for name in strategy.baselines)
     named = dict.fromkeys([*findings.accuracy["signal"].unique(), *findings.metrics["signal"].unique()])
-    signals = [name for name in named if name not in baselines]
+    return line_styles([name for name in named if name not in baselines], baselines)
+
+
+def line_styles(signals: Iterable[str], baselines: Iterable[str]) -> dict[str, Line]:
     coloured = itertools.cycle(itertools.product(("solid", "dash", "dot"), _COLOURS))
     greys = itertools.cycle(_BASELINE_LINES)
     return {

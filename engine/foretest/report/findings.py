@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from foretest.evaluation.comparison import Comparison
+from foretest.report.stock_view import StockView
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +29,10 @@ class Tables:
     actions: pd.DataFrame
     other_rules: pd.DataFrame
     analyzers: pd.DataFrame
+    daily: pd.DataFrame
+    verdicts: pd.DataFrame
+    luck: pd.DataFrame
+    information: pd.DataFrame
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {each.name: getattr(self, each.name) for each in fields(Tables)}
@@ -50,8 +55,6 @@ class StrategySummary:
     name: str
     per_stock: bool
     hindsight: str
-    curves: pd.DataFrame
-    """Equity over starting cash, by date and signal; the mean over accounts where each stock has one."""
     baselines: list[str]
 
 
@@ -64,6 +67,7 @@ class Findings(Tables):
     strategies: list[StrategySummary]
     comparisons: list[Comparison]
     sections: list[Section]
+    stock_view: StockView | None
 
 
 def stack(parts: Sequence[tuple[Mapping[str, str], pd.DataFrame]], columns: Mapping[str, str]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ import pyarrow.parquet
 from foretest.errors import ForetestError, InputError
 
 RECORD = "run.json"
-_PARQUET = ("predictions", "equity", "fills", "refusals", "actions")
+_PARQUET = ("predictions", "equity", "fills", "refusals", "actions", "daily")
 
 
 def _is_run(folder: Path, record: str) -> bool:
@@ -42,8 +43,15 @@ def check_destination(folder: Path, record: str = RECORD) -> None:
 
 def _keep_other_files(old: Path, new: Path) -> None:
     """Whatever the user has put beside an earlier run's files stays."""
-    written = {file.name for file in new.iterdir()}
-    shutil.copytree(old, new, symlinks=True, ignore=lambda at, _: written if at == str(old) else (), dirs_exist_ok=True)
+
+    def ours(at: str, names: list[str]) -> list[str]:
+        here = Path(at).relative_to(old)
+        is_paper = here == Path("paper")
+        return [
+            n for n in names if (new / here / n).is_file() or (is_paper and re.fullmatch(r"\d\d+-[\w-]*\.(tex|svg)", n))
+        ]
+
+    shutil.copytree(old, new, symlinks=True, ignore=ours, dirs_exist_ok=True)
 
 
 @contextmanager
@@ -55,7 +63,7 @@ def replacing(folder: Path, record: str = RECORD) -> Iterator[Path]:
     try:
         new.mkdir(parents=True)
         yield new
-        for file in new.iterdir():
+        for file in filter(Path.is_file, new.rglob("*")):
             with file.open("r+b") as written:
                 os.fsync(written.fileno())
         if folder.exists():
@@ -75,6 +83,8 @@ def replacing(folder: Path, record: str = RECORD) -> Iterator[Path]:
 def _as_spreadsheet_text(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet would run a cell that starts like a formula."""
     table = table.copy()
+    for name in table.select_dtypes(["bool", "boolean"]):
+        table[name] = table[name].map({True: "true", False: "false"})
     for name in table.select_dtypes(["str", "object"]):
         text = table[name].astype("str")
         risky = text.str.match(r"[=+\-@\t\r]") & pd.to_numeric(text, errors="coerce").isna()

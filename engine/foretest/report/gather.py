@@ -9,14 +9,18 @@ import pandas as pd
 
 from foretest.data.dataset import Dataset
 from foretest.errors import some
-from foretest.evaluation.accuracy import accuracy_table
+from foretest.evaluation.accuracy import accuracy_tables
 from foretest.evaluation.comparison import compare, contrasts_table, ranks_table
+from foretest.evaluation.daily import daily_table
 from foretest.evaluation.metrics import METRIC_COLUMNS, account_metrics
+from foretest.evaluation.verdicts import judge
 from foretest.forecast.scores import Scores
 from foretest.report.findings import StrategySummary, stack
 from foretest.report.record import plain
 from foretest.report.results import Results
 from foretest.report.rounds import Round
+from foretest.report.stock_view import stock_view
+from foretest.report.wording import ranked, with_sentences
 from foretest.trading.book import BELOW_ONE_LOT, DELISTED, SHORT_SALE
 from foretest.trading.contest import Run
 
@@ -69,17 +73,8 @@ def _analyzers(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def _summary(runs: Sequence[Run]) -> StrategySummary:
-    first = runs[0]
-    curves = {
-        run.signal: np.append(1.0, run.statement.equity.mean(axis=1) / run.statement.starting_cash) for run in runs
-    }
-    return StrategySummary(
-        first.strategy,
-        first.accounts.per_stock,
-        first.accounts.hindsight,
-        pd.DataFrame(curves, first.statement.dates),
-        [run.signal for run in runs if run.is_baseline],
-    )
+    first, baselines = runs[0], [run.signal for run in runs if run.is_baseline]
+    return StrategySummary(first.strategy, first.accounts.per_stock, first.accounts.hindsight, baselines)
 
 
 def _signal_notes(all_scores: Sequence[Scores]) -> list[str]:
@@ -117,7 +112,8 @@ def gather(
     alpha: float,
 ) -> Results:
     all_scores, runs = [s for each in rounds for s in each.scores], [run for each in rounds for run in each.runs]
-    accuracies = {each.point.suffix: accuracy_table(each.scores, dataset.market) for each in rounds}
+    judged = {each.point.suffix: accuracy_tables(each.scores, dataset.market) for each in rounds}
+    accuracies = {split: tables[0] for split, tables in judged.items()}
     accuracy, metrics = pd.concat(accuracies.values(), ignore_index=True), _metrics(runs, dataset)
     comparisons, rank_notes = compare(accuracies, metrics, alpha)
     by_strategy: dict[str, list[Run]] = {}
@@ -136,7 +132,19 @@ def gather(
         notes.append(f"{idle} of the accounts never traded. They have no Sharpe ratio, and rank last on it.")
 
     statements = [({"strategy": run.strategy, "signal": run.signal}, run.statement) for run in runs]
+    fills = stack(
+        [(labels, statement.fills_table()) for labels, statement in statements],
+        {**_RUN_KEYS, "shares": "float64", "price": "float64", "fees": "float64"},
+    )
+    daily = daily_table(runs, dataset, record["config"]["market"]["fill"] == "close")
+    verdicts, luck = judge(daily, alpha, record["seed"])
+    best_first = list(ranked(verdicts)[["strategy", "signal"]].itertuples(index=False, name=None))
     return Results(
+        daily=daily,
+        verdicts=with_sentences(verdicts, record["config"]["language"]),
+        luck=luck,
+        information=pd.concat([tables[1] for tables in judged.values()], ignore_index=True),
+        stock_view=stock_view(dataset.market, fills, best_first),
         accuracy=accuracy,
         metrics=metrics,
         ranks=ranks_table(comparisons),
@@ -151,10 +159,7 @@ def gather(
             [(labels, statement.equity_table()) for labels, statement in statements],
             {**_RUN_KEYS, "equity": "float64", "cash": "float64"},
         ),
-        fills=stack(
-            [(labels, statement.fills_table()) for labels, statement in statements],
-            {**_RUN_KEYS, "shares": "float64", "price": "float64", "fees": "float64"},
-        ),
+        fills=fills,
         refusals=stack(
             [(labels, statement.refusals_table()) for labels, statement in statements],
             {**_RUN_KEYS, "reason": "category"},

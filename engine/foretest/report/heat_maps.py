@@ -8,6 +8,7 @@ import pandas as pd
 from foretest.report import display
 from foretest.report.display import Grid
 from foretest.report.findings import Findings
+from foretest.report.wording import Words
 
 Labels = dict[str, str]
 
@@ -43,11 +44,11 @@ def _heat_maps(results: list[tuple[str, Labels, float]], pattern: str) -> Iterat
     return ((keys[-1], _heat_map(cells, keys, pattern)) for keys, cells in tables.items())
 
 
-def sweep_grids(findings: Findings) -> list[tuple[str, Grid]]:
+def sweep_grids(findings: Findings, _: Words = str) -> list[tuple[str, Grid]]:
     signals, strategies = _points(findings, "signal"), _points(findings, "strategy")
     means = findings.accuracy.groupby("signal", sort=False)["accuracy"].mean().to_dict()
     accuracies = [(*signals[name], means[name]) for name in signals]
-    grids = [(f"Accuracy, with {key} across", grid) for key, grid in _heat_maps(accuracies, "{:.1%}")]
+    grids = [(_("Accuracy, with {} across").format(key), grid) for key, grid in _heat_maps(accuracies, "{:.1%}")]
 
     sharpes: dict[str, list[tuple[str, Labels, float]]] = {}
     traded = findings.metrics.groupby(["strategy", "signal"], sort=False, as_index=False)[["sharpe"]].mean()
@@ -56,5 +57,7 @@ def sweep_grids(findings: Findings) -> list[tuple[str, Grid]]:
         outer = {key if key.startswith("split.") else f"{host}.{key}": label for key, label in outer.items()}
         sharpes.setdefault(host, []).append((table, {**inner, **outer}, sharpe))
     for host, results in sharpes.items():
-        grids += [(f"Sharpe in {host}, with {key} across", grid) for key, grid in _heat_maps(results, "{:.2f}")]
+        grids += [
+            (_("Sharpe in {}, with {} across").format(host, key), grid) for key, grid in _heat_maps(results, "{:.2f}")
+        ]
     return grids

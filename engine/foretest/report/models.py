@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from foretest.report.display import MOST_ROWS, Grid
+from foretest.report.display import Grid
 
-_MOST_CHOICES = 20
+_MOST_CHOICES, _MOST_ROWS_IN_ALL = 20, 4_000
 _FEW_NUMBERS = 8  # as many as a grid has; more are measurements, not choices
 
 
@@ -46,7 +46,7 @@ def model_grids(diagnostics: pd.DataFrame) -> dict[str, tuple[Grid, Grid]]:
         summary = [[name, _summary(list(values.values()))] for name, values in facts.items()]
         cells = [
             [symbol, *(_shown(values.get(symbol)) for values in facts.values())]
-            for symbol in latest["symbol"].unique()[:MOST_ROWS]
+            for symbol in latest["symbol"].unique()[: _MOST_ROWS_IN_ALL // diagnostics["signal"].nunique() + 1]
         ]
         grids[str(signal)] = (
             Grid(["", "Values (stocks)"], summary, labels=2),

@@ -19,7 +19,7 @@ from foretest.trading.contest import StrategyPlan
 
 FORMAT_VERSION = 1
 _PACKAGES = (
-    *("foretest", "backtrader", "empyrical-reloaded", "numba", "numpy", "pandas", "pluggy", "pyarrow"),
+    *("foretest", "arch", "backtrader", "empyrical-reloaded", "numba", "numpy", "pandas", "pluggy", "pyarrow"),
     *("jieba", "rjieba", "scikit-learn", "scipy", "statsmodels", "stopwords-zh"),
 )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from foretest.report.findings import Findings
 from foretest.report.folder import RECORD, replacing, write_tables
-from foretest.report.page import charts, render_page
+from foretest.report.page import Page
 from foretest.report.terminal import summary_text
 
 
@@ -22,7 +22,7 @@ class Results(Findings):
         start = time.perf_counter()
         with replacing(Path(folder)) as scratch:
             write_tables(scratch, self.tables())
-            (scratch / "report.html").write_text(render_page(self), encoding="utf-8")
+            Page.of(self).write(scratch)
             self.record["timings"]["report"] += time.perf_counter() - start
             record = json.dumps({**self.record, "notes": self.notes}, indent=2, ensure_ascii=False)
             (scratch / RECORD).write_text(record + "\n", encoding="utf-8")
@@ -31,7 +31,7 @@ class Results(Findings):
         """The report's charts as Plotly figures, by name."""
         from plotly.graph_objects import Figure
 
-        return {name: Figure(chart) for name, chart in charts(self).items()}
+        return {name: Figure(chart) for name, chart in Page.of(self).figures().items()}
 
     def __repr__(self) -> str:
         return summary_text(self)

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from foretest.report import display
 from foretest.report.findings import Findings
+from foretest.report.wording import headline
 
 
 def _table(title: str, caption: str, grid: display.Grid) -> list[RenderableType]:
@@ -27,12 +28,18 @@ def summary(findings: Findings) -> Group:
     if findings.strategies:
         parts.append(Text(display.rules_line(findings)))
     if len(findings.accuracy):
-        parts += _table("Forecasts", "Means over the stocks.", display.grid(display.accuracy_means(findings)))
+        parts += _table(
+            "Forecasts",
+            "Means over the stocks.",
+            display.grid(display.accuracy_means(findings).drop(columns="pt_significant")),
+        )
     for strategy in findings.strategies:
         means = display.strategy_means(findings, strategy).drop(columns=["cagr", "exposure", "turnover", "cost_drag"])
         parts += _table(strategy.name, display.strategy_caption(strategy), display.grid(means, strategy.baselines))
     if findings.notes:
         parts += [Text(), *(Text(f"Note: {note}") for note in findings.notes)]
+    if sentences := headline(findings.verdicts, str):
+        parts += [Text(), Text(" ".join(sentences), "bold")]
     return Group(*parts)
 
 

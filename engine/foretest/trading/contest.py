@@ -76,6 +76,8 @@ class Run:
     is_baseline: bool
     accounts: Accounts
     statement: Statement
+    is_passive: bool
+    holds_benchmark: bool
 
 
 class Contest:
@@ -95,8 +97,11 @@ class Contest:
             with blame(f"strategies.{plan.name} with {name}"):
                 trades = scores[contender].held() if isinstance(contender, str) else contender
                 statement = self._backtest(plan.host, trades, accounts)
-            is_baseline = not isinstance(contender, str) and getattr(contender.cls, "is_baseline", False)
-            yield Run(plan.name, name, is_baseline, accounts, statement)
+            baseline, passive, index = (
+                not isinstance(contender, str) and getattr(contender.cls, trait, False)
+                for trait in ("is_baseline", "is_passive", "holds_benchmark")
+            )
+            yield Run(plan.name, name, baseline, accounts, statement, passive, index)
 
     def _without_outsiders(self, accounts: Accounts) -> Accounts:
         """A stock that can never be bought gets no account of its own, which would only water down the means."""

@@ -63,6 +63,8 @@ class PanelStrategy(bt.Strategy):
     """If False, it runs once under its own name instead of once for each signal."""
     is_baseline: ClassVar[bool] = False
     """If True, it runs by default beside every strategy that uses signals."""
+    is_passive: ClassVar[bool] = False
+    """If True, it is the buy-and-hold that verdicts set the other strategies against."""
     holds_benchmark: ClassVar[bool] = False
     """If True, its universe is the benchmark index, traded at the close without costs."""
 
