@@ -40,8 +40,9 @@ def test_p_values_are_those_of_a_t_test_and_of_sidaks_correction():
     assert edge_p_values(series[:, [-1] * 10], 0)[0] == pytest.approx(alone[-1])  # copies are one trial
 
 
-def test_a_planted_signal_has_an_edge_and_long_or_a_coin_in_a_rising_market_has_none():
-    prices = foretest.generate_market(stocks=8, days=500, signal_strength=0.4, events=False).to_frame()
+@pytest.mark.parametrize("strength", [0, 0.4])
+def test_only_a_planted_signal_has_an_edge_in_a_rising_market(strength):
+    prices = foretest.generate_market(stocks=8, days=500, signal_strength=strength, events=False).to_frame()
     days = prices.groupby("symbol").cumcount()
     for name in ("open", "high", "low", "close", "pre_close"):
         prices[name] *= 1.004 ** (days - (name in ("open", "pre_close")))
@@ -57,8 +58,9 @@ def test_a_planted_signal_has_an_edge_and_long_or_a_coin_in_a_rising_market_has_
         results = foretest.run(study(prices, signals=signals, strategies=strategies, market=market))
         verdicts = results.verdicts.set_index(["signal", "strategy"]).sort_index()
         assert verdicts.loc["long", "sharpe"].min() > 2
-        assert verdicts.loc["follow", "edge"].to_dict() == {"basket": True, "single_stock": True}
-        assert not verdicts.loc[["long", "flat", "coin", "random", "buy_and_hold"], "edge"].any()
+        assert verdicts.loc["follow", "edge"].to_dict() == {"basket": strength > 0, "single_stock": strength > 0}
+        assert not verdicts.loc[["flat", "coin", "random"], "edge"].any()
+        assert strength or not verdicts["edge"].any()  # where returns trend, letting winners run is an edge too
         assert "shows no edge" in verdicts.loc[("coin", "basket"), "verdict"]
         assert "did not beat buy-and-hold" in verdicts.loc[("coin", "basket"), "verdict"]
 
@@ -67,7 +69,9 @@ def test_a_planted_signal_has_an_edge_and_long_or_a_coin_in_a_rising_market_has_
     )
     held, returns = held.shift()[-125:].astype(float), returns[-125:]
     so_far, universe = held.mean(axis=1).expanding().mean(), returns.mean(axis=1)
-    expected = (held * returns).mean(axis=1) - so_far * universe - max(((so_far.iloc[-1] - so_far) * universe).mean(), 0)
+    expected = (
+        (held * returns).mean(axis=1) - so_far * universe - max(((so_far.iloc[-1] - so_far) * universe).mean(), 0)
+    )
     found = results.daily.query("strategy == 'single_stock' and signal == 'coin'")["active"]
     assert found.tolist() == pytest.approx(expected.tolist(), abs=1e-12)
 

@@ -89,7 +89,8 @@ def _network_section(study: foretest.Study, signals: list[str]) -> foretest.Sect
     graph.add_edges_from(facts["network"]["links"])
     cores, places = pd.Series(nx.core_number(graph), dtype=int), nx.spring_layout(graph, seed=0)
     between = pd.Series(nx.betweenness_centrality(graph), dtype=float).set_axis(words)
-    networks = {name: each["network"] for name in signals if (each := study.facts(name).get(symbol))}
+    alike = [name for name in signals if study.signals[name].outcome == study.signals[signals[0]].outcome]
+    networks = {name: each["network"] for name in alike if (each := study.facts(name).get(symbol))}
     coefficients = pd.DataFrame({name: pd.Series(n["coefficients"], n["words"], float) for name, n in networks.items()})
     x, y = np.reshape(list(places.values()), (-1, 2)).T.round(3).tolist()
     ends = [node for edge in graph.edges for node in (*edge, None)]

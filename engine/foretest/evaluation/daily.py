@@ -72,7 +72,12 @@ def daily_table(runs: Sequence[Run], dataset: Dataset, fills_at_close: bool) -> 
         investable = 1 - (run.accounts.cash_floor * (not run.holds_benchmark) / before).mean(axis=1)
         columns = (
             *(run.strategy, run.signal, _role(run), statement.dates[1:], returns),
-            *(_active_returns(returns + cost, exposure, universes[key], investable), exposure.clip(0, 1), turnover / 2, cost),
+            *(
+                _active_returns(returns + cost, exposure, universes[key], investable),
+                exposure.clip(0, 1),
+                turnover / 2,
+                cost,
+            ),
             *(index, dataset.risk_free.to_numpy()[-days:]),
         )
         tables.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))

@@ -6,6 +6,7 @@ from foretest.data.market import Floats
 
 DRAWS = 2_000
 FEWEST_DAYS = 20
+_LEAST_EDGE = 0.005 / 250  # a day. Lots and suspensions alone leave a steady trace of about this size
 _FLAT = 1e-8  # a daily deviation that is only rounding
 
 
@@ -54,5 +55,7 @@ def edge_p_values(series: Floats, seed: int) -> tuple[Floats, Floats]:
     p_values = np.ones((2, series.shape[1]))
     if testable.any():
         draws = (draw_counts(len(series), block, seed) for block in (1, block_length(len(series))))
-        p_values[:, testable] = np.max([_step_down(series[:, testable], counts) for counts in draws], axis=0)
+        p_values[:, testable] = np.max(
+            [_step_down(series[:, testable] - _LEAST_EDGE, counts) for counts in draws], axis=0
+        )
     return p_values[0], p_values[1]

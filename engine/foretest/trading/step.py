@@ -221,7 +221,7 @@ def _scale_buys(tape: Tape, book: Book, day: int, stocks: Stocks, scale: float, 
             cost += order * position.quote + fees
             if final:
                 position.order, position.fees = order, fees
-                if order == 0:
+                if order == 0 and position.wanted * position.quote > tape.min_commission:  # not for small change
                     _refuse(book, day, stock, codes.INSUFFICIENT_CASH)
     return cost
 

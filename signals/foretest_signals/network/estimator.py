@@ -54,7 +54,8 @@ class _Screened:
         if np.ptp(self._y) == 0:
             return np.tile(np.append(np.zeros(len(self.columns)), 2 * self._y[0] - 1), (len(shares), 1)), len(shares)
         laplacian = np.diag(np.abs(self.links).sum(axis=1)) - self.links
-        penalties = [share * self.largest_penalty for share in shares]
+        # A hair more, so that rounding lets no word in at the largest.
+        penalties = [share * self.largest_penalty * (1 + 1e-9) for share in shares]
         return logistic_path(self._x, self._y, smoothing * laplacian, penalties, self._gamma)
 
 
