@@ -36,6 +36,8 @@ COUNT_WORDS = """
 import pandas as pd, foretest
 
 class Count(foretest.Signal):
+    uses_news = "words"
+
     def predict(self, history):
         counts = history.word_counts()
         return pd.Series(counts.matrix.sum(axis=1), counts.dates)
