@@ -4,7 +4,7 @@ import numpy as np
 
 from foretest.data.market import Floats
 
-DRAWS = 2_000
+DRAWS = 1_999  # so that the p-values are whole two-thousandths
 FEWEST_DAYS = 20
 _LEAST_EDGE = 0.005 / 250  # a day. Lots and suspensions alone leave a steady trace of about this size
 _FLAT = 1e-8  # a daily deviation that is only rounding
